@@ -45,10 +45,10 @@ impl Adopter<'_> {
         // Nothing is left out of a folder that moves whole.
         package.notes.retain(|note| !note.starts_with("left out"));
 
-        let home = self.shown_home(name);
+        let home = scope.show(&scope.file(OWN_SKILLS));
         let notes = [
-            (moves && !request.copy).then(|| format!("no source is known to have it, so it moves to {home}")),
-            request.copy.then(|| format!("it points outside its folder, so it stays, as a copy of the new {home}")),
+            (moves && !request.copy).then(|| format!("no source is known to have it, so it moves into {home}/")),
+            request.copy.then(|| format!("it points outside its folder, so it stays, as a copy of one in {home}/")),
             is_private.then(|| {
                 let enable = scope.command(&format!("enable {name}"));
                 format!("no commit could have it, so it stays yours; to share it, delete its line in {OWN_SKILLS}/.gitignore and run {enable}")

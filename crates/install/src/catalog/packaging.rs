@@ -23,6 +23,8 @@ use crate::{Hosts, Package, Pin, SkillRequest};
 pub enum Extent<'a> {
     /// Its own folder.
     Alone,
+    /// That with the skills inside it.
+    AsItIs,
     /// What it points at now, and the build for each of these hosts. With none, it is this build or no other.
     Whole(Option<&'a Hosts>),
     /// What it had when it was locked.
@@ -32,7 +34,7 @@ pub enum Extent<'a> {
 impl<'a> Extent<'a> {
     /// All that `request` asks for. One that names a path wants that build.
     pub fn of(request: &'a SkillRequest) -> Self {
-        if request.live { Self::Alone } else { Self::Whole(request.skill.name().map(|_| &request.hosts)) }
+        if request.live { Self::AsItIs } else { Self::Whole(request.skill.name().map(|_| &request.hosts)) }
     }
 }
 
@@ -58,7 +60,10 @@ impl Catalog {
         let folders = self.snapshot.folders(&Vec::from_iter(mains.iter().map(|skill| skill.files.as_slice())))?;
         let each = chosen.par_iter().zip(mains).zip(builds).zip(folders);
         let package = each.map(|((((_, name, extent), skill), mut builds), own)| {
-            let own = own?;
+            let mut own = own?;
+            if let Some(nested) = matches!(extent, Extent::AsItIs).then(|| self.nested_files(skill)).flatten() {
+                own.files.extend(self.read_files(&nested)?.subfolder(&skill.path).files);
+            }
             builds.retain(|_, build| build.path != skill.path);
             let references = match extent {
                 Extent::Whole(_) if skill.compiled.is_none() => self.references(skill, &own, &builds)?,

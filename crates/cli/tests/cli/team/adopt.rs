@@ -30,7 +30,7 @@ fn a_skill_that_was_written_by_hand_becomes_the_project_s_own() {
     world.run("status").exits(0).says("does not manage: a, b").says("skillhold adopt");
     world.run("adopt c").exits(2).says("no host has an unmanaged skill `c`");
 
-    world.run("adopt a -y").exits(0).says("moves to skills/a");
+    world.run("adopt a -y").exits(0).says("moves into skills/");
     assert_eq!(strings(&world.run("list --json").json()["unmanaged"], "/name"), ["b"]);
     world.run("adopt -y").exits(0);
     assert_eq!(hosts(), before.0);
@@ -184,6 +184,7 @@ fn nothing_is_repaired_or_rewritten_and_paths_out_of_a_skill_keep_working() {
     let inside = |path: &str| format!("project/.claude/skills/{path}");
     world.skill_saying(&inside("a"), "Read [the rules](../_shared/rules.md).");
     world.write(&inside("_shared/rules.md"), "rules");
+    world.write(&inside("a/nested/SKILL.md"), skill("nested"));
     world.write(
         &inside("b/SKILL.md"),
         skill("other").replace("About other.", "Needs a repair: this") + "Run ~/.claude/skills/b/inner/x.sh",
