@@ -28,4 +28,4 @@ jobs:
         run: skillhold audit --fail-on high
       # Each line of that file is {"query": "…", "relevant": ["NAME"]}, with [] where no skill should answer.
       - name: Requests still reach their skills
-        run: skillhold eval requests.jsonl --min-hit1 80% --min-refused 80%
+        run: skillhold eval requests.jsonl --min-right 80% --min-refused 80%

@@ -76,8 +76,11 @@ impl EvalOutcome {
 /// Shares are from 0 to 1, and `None` where no request could show them.
 #[derive(Debug, Serialize)]
 pub struct Scoreboard {
-    /// How many requests have a skill. The next four figures are over these.
+    /// How many requests have a skill. The next six figures are over these.
     pub real: usize,
+    /// What a user gets: an answer, with the skill first, or among the first five.
+    pub right_first: Option<f64>,
+    pub right_in_five: Option<f64>,
     /// The ranking is judged also where the answer was a refusal.
     pub hit_at_1: Option<f64>,
     pub hit_at_5: Option<f64>,
@@ -113,8 +116,11 @@ impl Scoreboard {
         let off_topic = those(|one| matches!(one.label, Label::Nothing));
         let near_misses = those(|one| matches!(one.label, Label::Not(_)));
         let within = |depth| mean(&real, |one| one.rank.is_some_and(|rank| rank <= depth).into());
+        let answered = |depth| mean(&real, |one| (!one.refused && one.rank.is_some_and(|rank| rank <= depth)).into());
         Self {
             real: real.len(),
+            right_first: answered(1),
+            right_in_five: answered(5),
             hit_at_1: within(1),
             hit_at_5: within(5),
             mrr: mean(&real, |one| one.rank.map_or(0.0, |rank| (rank as f64).recip())),

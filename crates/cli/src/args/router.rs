@@ -54,10 +54,13 @@ pub(crate) struct EvalArgs {
     /// Rank only the skills in the given folders, and none that is installed
     #[arg(long, requires = "paths")]
     alone: bool,
-    /// Exit 1 if the right skill is first less often than this, such as 0.8 or 80%
+    /// Exit 1 if fewer requests are answered with the right skill first, such as 0.8 or 80%
+    #[arg(long, value_name = "SHARE", value_parser = share)]
+    min_right: Option<f64>,
+    /// Exit 1 if it ranks first less often than this, answered or refused
     #[arg(long, value_name = "SHARE", value_parser = share)]
     min_hit1: Option<f64>,
-    /// Exit 1 if it is among the first five less often than this
+    /// Exit 1 if it ranks among the first five less often than this
     #[arg(long, value_name = "SHARE", value_parser = share)]
     min_hit5: Option<f64>,
     /// Exit 1 if the mean reciprocal rank is below this
@@ -77,6 +80,7 @@ pub(crate) struct EvalArgs {
 impl EvalArgs {
     pub(crate) fn resolve(&self) -> EvalOptions {
         let Self {
+            min_right: right_first,
             min_hit1: hit_at_1,
             min_hit5: hit_at_5,
             min_mrr: mrr,
@@ -85,7 +89,7 @@ impl EvalArgs {
             strict,
             ..
         } = *self;
-        let floors = EvalThresholds { hit_at_1, hit_at_5, mrr, kept, refused, strict };
+        let floors = EvalThresholds { right_first, hit_at_1, hit_at_5, mrr, kept, refused, strict };
         EvalOptions {
             paths: self.paths.clone(),
             skill: self.skill.clone(),

@@ -143,12 +143,14 @@ pub(crate) fn evaluation(page: &mut Page, found: &Evaluation, verbose: bool) {
         format!("{requests} among {}, ranked {}", count(found.skills, "skill"), method(found.mode)),
     )]);
     let figures = [
-        ("Hit@1", scores.hit_at_1.map(percent), format!("of {} with a skill", scores.real)),
-        ("Hit@5", scores.hit_at_5.map(percent), String::new()),
-        ("MRR", scores.mrr.map(|mrr| format!("{mrr:.3}")), String::new()),
-        ("Kept", scores.kept.map(percent), "of those got an answer".into()),
+        ("Right first", scores.right_first.map(percent), format!("of {} with a skill were answered so", scores.real)),
+        ("Right in five", scores.right_in_five.map(percent), String::new()),
+        ("Kept", scores.kept.map(percent), "got any answer".into()),
         ("Refused", scores.refused.map(percent), format!("of {} with no skill", scores.off_topic)),
         ("Avoided", scores.avoided.map(percent), format!("of {} that a skill must not take", scores.near_misses)),
+        ("Hit@1", scores.hit_at_1.map(percent), "of the ranking alone, with refusals ignored".into()),
+        ("Hit@5", scores.hit_at_5.map(percent), String::new()),
+        ("MRR", scores.mrr.map(|mrr| format!("{mrr:.3}")), String::new()),
         ("Calibration error", scores.calibration_error.map(|error| format!("{error:.3}")), String::new()),
     ];
     let rows = figures

@@ -35,6 +35,18 @@ fn labelled_requests_give_the_figures_that_one_counts_by_hand() {
 }
 
 #[test]
+fn a_refusal_is_no_right_answer_even_if_the_skill_ranks_first() {
+    let world = routed_library();
+    let refused =
+        r#"{"query": "who won the cup final, and did the captain bring an umbrella", "relevant": "forecast"}"#;
+    world.write("project/requests.jsonl", format!("{}\n{refused}", LABELLED.lines().next().unwrap()));
+    let found = world.run("eval requests.jsonl --json").exits(0).json();
+    assert_eq!(["right_first", "right_in_five", "hit_at_1"].map(|key| found[key].as_f64().unwrap()), [0.5, 0.5, 1.0]);
+    world.run("eval requests.jsonl --min-right 0.5").exits(0);
+    world.run("eval requests.jsonl --min-right 0.6").exits(1).says("answered and right first is 0.500");
+}
+
+#[test]
 fn the_three_kinds_of_trigger_tests_run_installed_in_a_folder_or_alone() {
     let world = library();
     let unfitting = json!({ "type": "should_not_trigger", "prompt": "umbrella" });

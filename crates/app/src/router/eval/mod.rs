@@ -33,6 +33,7 @@ pub struct EvalOptions {
 /// The shares below which an evaluation fails.
 #[derive(Debug, Clone, Copy)]
 pub struct EvalThresholds {
+    pub right_first: Option<f64>,
     pub hit_at_1: Option<f64>,
     pub hit_at_5: Option<f64>,
     pub mrr: Option<f64>,
@@ -153,6 +154,7 @@ fn warn_of_unknown_skills(router: &Router<'_>, cases: &Cases) -> Result<()> {
 impl EvalThresholds {
     fn unmet_by(&self, scores: &Scoreboard) -> Vec<String> {
         let floors = [
+            ("the share answered and right first", self.right_first, scores.right_first),
             ("Hit@1", self.hit_at_1, scores.hit_at_1),
             ("Hit@5", self.hit_at_5, scores.hit_at_5),
             ("MRR", self.mrr, scores.mrr),

@@ -254,6 +254,28 @@ fn published_skills_in_chinese_are_routed() {
 
 #[test]
 #[ignore = "run by scripts/test-real"]
+fn published_skills_are_routed_for_requests_as_people_type_them() {
+    let world = World::new();
+    let files = fs_err::read_dir(data("data/skills")).unwrap().map(|entry| entry.unwrap().path());
+    for archive in
+        std::collections::BTreeSet::from_iter(files.filter(|path| path.to_string_lossy().ends_with(".tar.gz")))
+    {
+        // A few have no frontmatter, or a name that is taken.
+        assert!(Run::of(world.command("add --routed -a claude -y").arg(archive)).code < Some(2));
+    }
+    let evaluate = |floor: f64| {
+        let mut eval = world.command(&format!("eval --min-right {floor} --min-refused 0.7"));
+        let run = Run::of(eval.arg(data("data/routing/typed/dev.jsonl"))).exits(0);
+        println!("typed: {}", run.stdout.split("Steals").next().unwrap());
+    };
+    evaluate(0.41);
+    fetch_model(&world);
+    world.run("index").exits(0);
+    evaluate(0.43);
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
 fn each_card_of_a_bundle_is_embedded_and_found_by_meaning() {
     let world = World::with_bundle();
     fetch_model(&world);
