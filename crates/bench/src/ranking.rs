@@ -3,14 +3,13 @@
 use std::path::Path;
 
 use serde_json::Value;
+use skillhold_route::gate::THRESHOLDS;
 
 use crate::Setup;
 use crate::crowd::{self, Labelled};
 use crate::figure::{Amount, Figure};
 use crate::stand::{BenchResult, Contender, Stand, timed};
 
-/// The confidence from which the prompt hook speaks.
-const SURE: f64 = 0.7;
 const SHORT_WORDS: usize = 6;
 const SMALL_CATALOG: usize = 30;
 
@@ -27,7 +26,7 @@ impl BenchCatalog<'_> {
     }
 
     fn add(&self, set: &str) -> BenchResult<()> {
-        self.change(&format!("add ../{set} --routed -a claude-code"))
+        self.change(&format!("add ../{set} --routed --no-deps -a claude-code"))
     }
 
     /// What `words` print for a file of `requests`.
@@ -51,7 +50,11 @@ impl BenchCatalog<'_> {
         let mut reached = 0.0;
         for (line, Labelled { relevant, .. }) in self.ask("find --lexical --batch", requests)?.lines().zip(requests) {
             let answer: Value = line.parse()?;
-            if answer.pointer("/confidence/value").and_then(Value::as_f64).is_some_and(|value| value >= SURE) {
+            if answer
+                .pointer("/confidence/value")
+                .and_then(Value::as_f64)
+                .is_some_and(|value| value >= f64::from(THRESHOLDS.speaks_from))
+            {
                 let top = answer.pointer("/data/matches/0/name");
                 spoken += 1.0;
                 right += f64::from(relevant.iter().any(|name| top.is_some_and(|top| top == name)));

@@ -5,12 +5,22 @@ use skillhold_model::Result;
 use crate::corpus::Corpus;
 use crate::fields::{Blend, Field, damped};
 use crate::lexical::{Lexicon, PHANTOM_SKILLS, QueryTerm};
+use crate::signals::{GateKind, Signal, Signals};
 use crate::terms::{Text, function_characters, is_cjk};
 
 /// A word in a smaller share of the skills than this is no rarer for it.
 const RAREST: f32 = 0.005;
 /// Among this many skills, a word that none has says half of what it would among all.
 const FEW_SKILLS: f32 = 30.0;
+const LONG_CHINESE_SKILL: f32 = 1000.0;
+/// A catalog below the first size is small, and growth beyond the second says nothing more.
+const SMALL_AND_LARGE: (f32, f32) = (30.0, 200.0);
+/// The logarithm of a usual skill's number of words.
+const USUAL_LENGTH: f32 = 5.0;
+/// A request above the first number of words is long. Few that were fitted on have more than the second.
+const SHORT_AND_LONGEST: (f32, f32) = (8.0, 60.0);
+/// A word with less of a request's weight is not what the request is about.
+const SLIGHT_SHARE: f32 = 0.15;
 
 pub(crate) struct Overlap<'a> {
     pub corpus: &'a Corpus,
@@ -23,39 +33,6 @@ pub(crate) struct Overlap<'a> {
     pub cosine: f32,
     /// What it was given for being named, if the request asks for it by name.
     pub name_lead: Option<f32>,
-}
-
-/// What is known of the top skill. The length of the request is no part of it.
-#[derive(Debug)]
-pub(crate) struct FitSignals {
-    pub skills: usize,
-    /// Its lead over the runner-up.
-    pub margin: f32,
-    pub cosine: f32,
-    /// Its score by words, and that of two fields alone.
-    pub words: f32,
-    pub prefixes: f32,
-    pub phrases: f32,
-    /// How rare the rarest word is that it shares with the request, from 0 to 1.
-    pub rarest: f32,
-    /// The rarities of all the shared terms added up, without Chinese grammar and single characters.
-    pub content: f32,
-    pub shares_more_than_grammar: bool,
-    /// It shares one word, which it has only once.
-    pub shares_a_passing_word: bool,
-    /// How many words it has. A long skill shares some by chance.
-    pub length: f32,
-    pub heading_length: f32,
-    /// The share of the request's weight that its text has.
-    pub covered: f32,
-    /// The shares of its own text, heading and prefixes that the request has.
-    pub used_text: f32,
-    pub used_heading: f32,
-    pub used_prefixes: f32,
-    /// The share of a Chinese request's weight that no skill has.
-    pub unknown: f32,
-    /// The request asks for it by name, or is nothing but words of its heading.
-    pub is_keyword: bool,
 }
 
 impl Overlap<'_> {
@@ -83,34 +60,76 @@ impl Overlap<'_> {
         Ok(mass / self.corpus.mass(field, self.skill)?.max(1.0) as f32)
     }
 
-    pub(crate) fn evidence(&self, request: &Text, margin: f32) -> Result<FitSignals> {
+    /// `margin` is the skill's lead over the runner-up.
+    pub(crate) fn signals(&self, request: &Text, margin: f32) -> Result<Signals> {
         let Self { corpus, lexicon, .. } = self;
-        let words = || self.shared_in(Field::Text).map(|(term, _)| term);
+        let words = |field| self.shared_in(field).map(|(term, _)| term);
         let rarity = |term: &QueryTerm, among: f32| (term.postings.skills as f32 / among + RAREST).ln() / RAREST.ln();
+        let rarity_here = |term| rarity(term, corpus.offered as f32 + PHANTOM_SKILLS);
         let is_grammar = |term: &&QueryTerm| function_characters(&term.words) > 0;
         let is_content = |term: &&QueryTerm| !is_grammar(term) && term.words.strip_prefix(is_cjk) != Some("");
+        let content = |field| {
+            words(field)
+                .filter(is_content)
+                .map(|term| rarity(term, lexicon.could_have(corpus, &term.words)))
+                .sum::<f32>()
+                .ln_1p()
+        };
+        let unknown = |field, among: usize| {
+            let share = self.share(field, self.asked_in(field).filter(|term| term.postings.skills == 0));
+            share * among as f32 / (among as f32 + FEW_SKILLS)
+        };
         let is_all_in_heading = self.shared_in(Field::Heading).count() == self.asked_in(Field::Heading).count();
-        let unknown =
-            self.share(Field::Prefixes, self.asked_in(Field::Prefixes).filter(|term| term.postings.skills == 0));
-        Ok(FitSignals {
-            skills: corpus.offered,
-            margin,
-            cosine: self.cosine,
-            words: Field::ALL.iter().map(|field| field.weight(self.blend) * self.score(*field)).sum(),
-            prefixes: self.score(Field::Prefixes),
-            phrases: self.score(Field::Phrases),
-            rarest: words().map(|term| rarity(term, corpus.offered as f32 + PHANTOM_SKILLS)).fold(0.0, f32::max),
-            content: words().filter(is_content).map(|term| rarity(term, lexicon.could_have(corpus, &term.words))).sum(),
-            shares_more_than_grammar: self.name_lead.is_some() || words().any(|term| !is_grammar(&term)),
-            shares_a_passing_word: self.shared_in(Field::Text).map(|(_, count)| count).eq([1]),
-            length: corpus.length(Field::Text, self.skill)? as f32,
-            covered: self.share(Field::Text, words()),
-            heading_length: corpus.length(Field::Heading, self.skill)? as f32,
-            used_text: self.used(Field::Text)?,
-            used_heading: self.used(Field::Heading)?,
-            used_prefixes: self.used(Field::Prefixes)?,
-            unknown: unknown * lexicon.cjk_skills as f32 / (lexicon.cjk_skills as f32 + FEW_SKILLS),
-            is_keyword: self.name_lead.is_some() || (request.stop_words == 0 && is_all_in_heading),
-        })
+        let is_keyword = self.name_lead.is_some() || (request.stop_words == 0 && is_all_in_heading);
+        let own_words = corpus.length(Field::Text, self.skill)? as f32;
+        let skills = corpus.offered.max(1) as f32;
+        let (small, large) = SMALL_AND_LARGE;
+        let length = (20.0 + own_words).ln() - USUAL_LENGTH;
+        let many = (skills.clamp(small, large) / small).ln();
+        let few = (small / skills.min(small)).ln();
+        let covered = self.share(Field::Text, words(Field::Text));
+        let (short, longest) = SHORT_AND_LONGEST;
+        let request_length = (self.asked_in(Field::Text).count() as f32).min(longest).ln_1p();
+        let strength = |(term, count): (_, u32)| rarity_here(term) * (count as f32).ln_1p();
+        let value = |signal: &Signal| -> Result<f32> {
+            Ok(match signal {
+                Signal::Intercept => 1.0,
+                Signal::Cosine => self.cosine,
+                Signal::Words => Field::ALL.iter().map(|field| field.weight(self.blend) * self.score(*field)).sum(),
+                Signal::Phrases => self.score(Field::Phrases),
+                Signal::Margin => margin.max(0.0).sqrt(),
+                Signal::Rarest => words(Field::Text).map(rarity_here).fold(0.0, f32::max),
+                Signal::Strongest => self.shared_in(Field::Text).map(strength).fold(0.0, f32::max),
+                Signal::Content => content(Field::Text),
+                Signal::ContentInHeading => content(Field::Heading),
+                Signal::SharedInHeading => (self.shared_in(Field::Heading).count() as f32).ln_1p(),
+                Signal::Covered => covered,
+                Signal::CoveredByHeading => self.share(Field::Heading, words(Field::Heading)),
+                Signal::UsedHeading => self.used(Field::Heading)?,
+                Signal::UsedPrefixes => self.used(Field::Prefixes)?,
+                Signal::Unknown => unknown(Field::Text, corpus.offered),
+                Signal::UnknownCharacters => unknown(Field::Prefixes, lexicon.cjk_skills),
+                Signal::Length => length,
+                Signal::HeadingLength => (5.0 + corpus.length(Field::Heading, self.skill)? as f32).ln(),
+                Signal::RequestLength => request_length,
+                Signal::LongRequest => (request_length - short.ln_1p()).max(0.0),
+                Signal::Many => many,
+                Signal::ManyAndLong => many * length,
+                Signal::Few => few,
+                Signal::FewAndLong => few * length,
+                Signal::Keyword => f32::from(is_keyword),
+            })
+        };
+        let shares_a_passing_word = self.shared_in(Field::Text).map(|(_, count)| count).eq([1]);
+        let (kind, is_chance) = match self.blend {
+            // Among few skills every word looks rare.
+            Blend::Words => (GateKind::Words, skills <= small && shares_a_passing_word && covered < SLIGHT_SHARE),
+            Blend::WordsAndMeaning => (GateKind::WordsAndMeaning, false),
+            Blend::Characters => (
+                if own_words >= LONG_CHINESE_SKILL { GateKind::LongChinese } else { GateKind::ShortChinese },
+                words(Field::Text).all(|term| is_grammar(&term)),
+            ),
+        };
+        Ok(Signals { kind, is_chance, is_keyword, values: Signal::ALL.iter().map(value).collect::<Result<_>>()? })
     }
 }

@@ -5,9 +5,10 @@ use skillhold_model::{Result, SkillName};
 
 use crate::evidence::Overlap;
 use crate::fields::Blend;
-use crate::gate::{self, FitVerdict};
+use crate::gate::{FitVerdict, Gate, THRESHOLDS};
 use crate::lexical::QueryTerm;
 use crate::panics::catching;
+use crate::signals::Signals;
 use crate::terms::Text;
 use crate::{Embedder, Explanation, IndexedSkill, RankOptions, Ranker, SearchRequest};
 
@@ -17,6 +18,9 @@ const NAME_LEAD: f32 = 1.0;
 const TIE_BREAK: f32 = 4.0 * f32::EPSILON;
 /// So many skills with one description count as one for the confidence.
 const MOST_COPIES: usize = 3;
+/// A runner-up is close if it has this share of the top score.
+const CLOSE: f32 = 0.8;
+pub const MOST_CLOSE: usize = 3;
 /// How many scores are compared at once with the lowest that is still of use.
 const SKIMMED: usize = 64;
 
@@ -35,6 +39,20 @@ pub struct Ranking {
     pub fits: bool,
     /// The chance that the first hit is the right one.
     pub confidence: f32,
+    /// What the first hit was judged by.
+    pub signals: Option<Signals>,
+}
+
+impl Ranking {
+    pub fn verdict(&self) -> FitVerdict {
+        FitVerdict { fits: self.fits, confidence: self.confidence }
+    }
+
+    /// The first hit, and the few that are nearly as good.
+    pub fn close_hits(&self) -> impl Iterator<Item = &Hit> {
+        let least = self.hits.first().map_or(0.0, |top| CLOSE * top.score);
+        self.hits.iter().take(MOST_CLOSE).filter(move |hit| hit.score >= least)
+    }
 }
 
 #[derive(Debug)]
@@ -76,9 +94,15 @@ impl Ranker {
             let scoring = self.score(request, embedder, options)?;
             // The verdict needs the runner-up.
             let ranked = self.hits(&scoring, most.max(MOST_COPIES + 1), explain)?;
-            let FitVerdict { fits, confidence } = self.verdict(&request.text, &scoring, &ranked)?;
+            let (FitVerdict { fits, confidence }, signals) = self.judge(&request.text, &scoring, &ranked)?;
             let mode = if scoring.blend == Blend::WordsAndMeaning { RankingMode::Hybrid } else { RankingMode::Lexical };
-            Ok(Ranking { mode, hits: ranked.into_iter().take(most).map(|(_, hit)| hit).collect(), fits, confidence })
+            Ok(Ranking {
+                mode,
+                hits: ranked.into_iter().take(most).map(|(_, hit)| hit).collect(),
+                fits,
+                confidence,
+                signals,
+            })
         })
     }
 
@@ -174,10 +198,15 @@ impl Ranker {
         Ok(ranked)
     }
 
-    fn verdict(&self, request: &Text, scoring: &Scoring<'_>, ranked: &[(usize, Hit)]) -> Result<FitVerdict> {
+    fn judge(
+        &self,
+        request: &Text,
+        scoring: &Scoring<'_>,
+        ranked: &[(usize, Hit)],
+    ) -> Result<(FitVerdict, Option<Signals>)> {
         let options = scoring.options;
         let mut verdict = FitVerdict::default();
-        let Some((skill, top)) = ranked.first() else { return Ok(verdict) };
+        let Some((skill, top)) = ranked.first() else { return Ok((verdict, None)) };
         // Two sources may ship one skill. Either is then right, so a copy is no rival.
         let copies =
             ranked.iter().take(MOST_COPIES).take_while(|(_, hit)| hit.card.description == top.card.description);
@@ -185,12 +214,14 @@ impl Ranker {
         // Whether some skill fits does not become less sure because another has learned to come first.
         let former = scoring.unlearned.as_ref().map(|scores| self.best_admitted(scores, 1, options)).transpose()?;
         let former = former.into_iter().flatten().map(|(former, _)| former);
+        let mut first = None;
         for judged in [*skill].into_iter().chain(former.filter(|former| former != skill)) {
-            let mut evidence = self.overlap(scoring, judged)?.evidence(request, margin)?;
-            evidence.is_keyword |= scoring.sure.contains(skill);
-            verdict = verdict.or(gate::judge(scoring.blend, &evidence));
+            let mut signals = self.overlap(scoring, judged)?.signals(request, margin)?;
+            signals.is_keyword |= scoring.sure.contains(skill);
+            verdict = verdict.or(Gate::of(signals.kind).judge(&signals, THRESHOLDS));
+            first.get_or_insert(signals);
         }
-        Ok(verdict)
+        Ok((verdict, first))
     }
 
     /// [`Ranker::best`] among the skills that `options` admits.

@@ -26,7 +26,7 @@ fn dependencies(name: &str) -> BTreeSet<String> {
 /// Each source file that is shipped, without its tests.
 fn product_code() -> Vec<(String, String)> {
     let is_product = |path: &String| {
-        let is_tool = ["crates/bench/", "crates/fuzz/"].iter().any(|tool| path.starts_with(tool));
+        let is_tool = ["crates/bench/", "crates/fit/", "crates/fuzz/"].iter().any(|tool| path.starts_with(tool));
         path.ends_with(".rs") && !path.contains("/tests") && !is_tool
     };
     let code = |path: &str| read(path).split("#[cfg(test)]\nmod tests {").next().unwrap().to_owned();

@@ -268,10 +268,10 @@ fn published_skills_are_routed_for_requests_as_people_type_them() {
         let run = Run::of(eval.arg(data("data/routing/typed/dev.jsonl"))).exits(0);
         println!("typed: {}", run.stdout.split("Steals").next().unwrap());
     };
-    evaluate(0.41);
+    evaluate(0.52);
     fetch_model(&world);
     world.run("index").exits(0);
-    evaluate(0.43);
+    evaluate(0.56);
 }
 
 #[test]

@@ -1,0 +1,109 @@
+//! Which signals each gate reads, what each sample weighs, and the source file that holds the result.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use skillhold_route::gate::{Gate, Thresholds};
+use skillhold_route::signals::{GateKind, Signal};
+
+use crate::FitResult;
+use crate::regression::{self, Observation};
+use crate::samples::{Catalog, Sample};
+
+pub(crate) type Gates = BTreeMap<GateKind, Gate>;
+
+/// The signals of whether the top skill is the right one. The catalog's size is not among them: a random part of a set
+/// seldom has two skills that are alike, and a real small catalog often has.
+const FIRST: &[Signal] = &[Signal::Intercept, Signal::Margin];
+
+/// Each gate with its name in the source, and the signals of whether some skill fits.
+///
+/// `Margin` is not among them: whether a skill fits must not depend on its rivals, or on what has been learned.
+///
+/// No signal may tell catalogs of over 200 skills apart. Only `typed` has many more, so the gate would learn which set
+/// a request is from, and nothing about requests.
+const KINDS: [(GateKind, &str, &[Signal]); 4] = {
+    use Signal::*;
+    #[rustfmt::skip]
+    let kinds: [(_, _, &[_]); 4] = [
+        (GateKind::Words, "WORDS", &[
+            Intercept, Words, Phrases, Rarest, Strongest, Content, Covered, CoveredByHeading, UsedPrefixes,
+            Length, HeadingLength, RequestLength, LongRequest, Many, Few, ManyAndLong, FewAndLong, Keyword,
+        ]),
+        (GateKind::WordsAndMeaning, "WORDS_AND_MEANING", &[
+            Intercept, Cosine, Phrases, Rarest, Content, ContentInHeading, SharedInHeading, CoveredByHeading,
+            UsedPrefixes, Unknown, Length, HeadingLength, RequestLength, LongRequest, Many, Few, ManyAndLong,
+            FewAndLong, Keyword,
+        ]),
+        (GateKind::LongChinese, "LONG_CHINESE", &[Intercept, Words, UsedHeading, UnknownCharacters, FewAndLong]),
+        (GateKind::ShortChinese, "SHORT_CHINESE", &[Intercept, Words, Content, HeadingLength]),
+    ];
+    kinds
+};
+
+/// Samples are grouped by their set, by the kind of catalog, and by whether a skill fits. This is what the
+/// group of `sample` weighs, however many it has.
+fn importance(sample: &Sample) -> f64 {
+    let of_requests = match (sample.set, sample.has_skill) {
+        // They are the most like real traffic.
+        ("typed", true) => 4.0,
+        ("typed", false) => 1.5,
+        // These off-topic requests are the only ones that are close to a skill's subject.
+        ("nvidia", false) => 2.0,
+        _ => 1.0,
+    };
+    let of_catalog = match sample.catalog {
+        Catalog::Whole => 1.0,
+        Catalog::Part => 1.0,
+        Catalog::Union => 0.5,
+    };
+    // A skill that is not labelled may fit an orphan all the same.
+    of_requests * of_catalog * if sample.is_orphan { 0.5 } else { 1.0 }
+}
+
+pub(crate) fn fit(samples: &[&Sample]) -> FitResult<Gates> {
+    let group = |sample: &Sample| (sample.set, sample.catalog, sample.has_skill);
+    let mut sizes = BTreeMap::<_, f64>::new();
+    samples.iter().for_each(|sample| *sizes.entry(group(sample)).or_default() += 1.0);
+    let mut gates = Gates::new();
+    for (kind, _, used) in KINDS {
+        let mut fits = Vec::new();
+        let mut firsts = Vec::new();
+        for sample in samples {
+            let ranked = if kind == GateKind::WordsAndMeaning { &sample.with_model } else { &sample.by_words };
+            let Some(signals) = ranked.signals.as_ref().filter(|signals| signals.kind == kind) else { continue };
+            let weight = importance(sample) / sizes.get(&group(sample)).unwrap_or(&1.0);
+            // To refuse a request whose skill the ranking has missed is no error, and no success.
+            if !sample.has_skill || ranked.rank.is_some() {
+                fits.push(Observation { signals, is_true: sample.has_skill, weight });
+            }
+            if sample.has_skill {
+                firsts.push(Observation { signals, is_true: ranked.rank == Some(1), weight });
+            }
+        }
+        gates.insert(kind, Gate { fit: regression::fit(used, &fits)?, first: regression::fit(FIRST, &firsts)? });
+    }
+    Ok(gates)
+}
+
+/// The text of `fitted.rs`, before it is formatted.
+pub(crate) fn source(gates: &Gates, thresholds: Thresholds) -> FitResult<String> {
+    let mut text = format!(
+        "//! Written by `scripts/fit-routing`. Do not edit.\n\n\
+         #![allow(clippy::approx_constant, reason = \"a weight can be 3.14\")]\n\n\
+         use std::borrow::Cow;\n\n\
+         use crate::gate::{{Gate, Thresholds}};\n\
+         use crate::signals::Signal;\n\n\
+         pub const THRESHOLDS: Thresholds = {thresholds:?};\n"
+    );
+    let listed = |weights: &[(Signal, f32)]| {
+        Vec::from_iter(weights.iter().map(|(signal, weight)| format!("(Signal::{signal:?}, {weight:?})"))).join(", ")
+    };
+    for ((_, name, _), gate) in KINDS.iter().zip(gates.values()) {
+        let fit = listed(&gate.fit);
+        let first = listed(&gate.first);
+        let gate = format!("Gate {{ fit: Cow::Borrowed(&[{fit}]), first: Cow::Borrowed(&[{first}]) }}");
+        writeln!(text, "\npub(crate) const {name}: Gate = {gate};")?;
+    }
+    Ok(text)
+}
