@@ -116,7 +116,7 @@ impl Sampler {
         requests: &[(usize, &Request)],
     ) -> FitResult<Vec<Sample>> {
         let ranker = self.ranker(skills)?;
-        let sample = |(number, Request { query, relevant }): &(usize, &Request)| {
+        let sample = |(number, request @ Request { query, relevant }): &(usize, &Request)| {
             let ranked = |embedding| {
                 let options = RankOptions { embedding, ..RankOptions::default() };
                 let ranking = ranker.rank(&SearchRequest::new(query), None, options, 5, false)?;
@@ -126,7 +126,7 @@ impl Sampler {
                     signals: ranking.signals.clone(),
                 })
             };
-            let has_skill = skills.iter().any(|skill| relevant.contains(&skill.name));
+            let has_skill = request.has_skill_among(skills);
             let is_whole = catalog == Catalog::Whole;
             let embedding = self.vectors.get(query);
             Ok(Sample {
@@ -146,7 +146,7 @@ impl Sampler {
 
 /// Some requests for `skills`, some that no skill fits, and some whose skills are not among them.
 fn requests_for<'s>(set: &'s Set, skills: &[Skill], random: &mut Rng) -> Vec<(usize, &'s Request)> {
-    let has_skill = |request: &Request| skills.iter().any(|skill| request.relevant.contains(&skill.name));
+    let has_skill = |request: &Request| request.has_skill_among(skills);
     let mut draw = |most, test: &dyn Fn(&Request) -> bool| {
         random.choose_multiple(set.requests.iter().enumerate().filter(|(_, request)| test(request)), most)
     };

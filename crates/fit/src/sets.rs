@@ -36,6 +36,12 @@ fn lines<T: DeserializeOwned>(path: &Path) -> FitResult<Vec<T>> {
     Ok(fs_err::read_to_string(path)?.lines().map(serde_json::from_str).collect::<Result<_, _>>()?)
 }
 
+impl Request {
+    pub(crate) fn has_skill_among(&self, skills: &[Skill]) -> bool {
+        skills.iter().any(|skill| self.relevant.contains(&skill.name))
+    }
+}
+
 impl Skill {
     fn new(name: SkillName, description: &str, body: &str) -> Self {
         let description = serde_json::Value::from(description);

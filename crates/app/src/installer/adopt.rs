@@ -32,7 +32,8 @@ pub fn adopt(cx: &Context<'_>, adopt: &AdoptOptions, change: ChangeOptions) -> R
     // A clone has that lock, and may have none of its skills yet.
     let listed = npm.iter().flat_map(|lock| &lock.skills).filter(|_| cx.scope.own_top().is_some());
     let listed = listed.filter_map(|(key, entry)| Some((SkillName::from_words(key).ok()?, key, entry)));
-    let is_absent = |name: &SkillName| !unmanaged.skills.contains_key(name) && !state.names().contains(name);
+    let managed = state.names();
+    let is_absent = |name: &SkillName| !unmanaged.skills.contains_key(name) && !managed.contains(name);
     let absent = Vec::from_iter(listed.filter(|(name, ..)| is_absent(name)));
     let offered = unmanaged.skills.keys().chain(plugins.keys()).chain(absent.iter().map(|(name, ..)| name)).collect();
     let chosen = choose(cx, state, &offered, &adopt.names)?;
@@ -87,8 +88,9 @@ fn choose(
     if typed.is_empty() || typed.iter().any(|word| word == "*") {
         return Ok(offered.iter().copied().cloned().collect());
     }
+    let managed = state.names();
     let named = |word: &String| match SkillName::from_words(word)? {
-        name if offered.contains(&name) || state.names().contains(&name) => Ok(name),
+        name if offered.contains(&name) || managed.contains(&name) => Ok(name),
         name => {
             let lists = || format!("{} names those that there are; `-g` is for the user's", cx.scope.command("list"));
             let hint = did_you_mean(word, offered.iter().map(|name| name.as_str())).unwrap_or_else(lists);

@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use skillhold_install::{Hosts, holder_of, real_path};
+use skillhold_install::Hosts;
 use skillhold_model::{Result, SKILL_MD, err};
 
 use super::add::{AddOptions, add};
 use crate::context::{Approval, Context, Folders, Settings, Unattended};
-use crate::inventory::is_folder_word;
+use crate::inventory::{is_folder_word, typed_folder};
 use crate::verifier::{Verification, VerifyOptions, verify};
 
 pub fn verify_names_or_folders(
@@ -22,7 +22,7 @@ pub fn verify_names_or_folders(
     let mut folders = Vec::new();
     let mut names = Vec::new();
     for word in &options.names {
-        let folder = holder_of(real_path(&cx.absolute(Path::new(word))));
+        let folder = typed_folder(cx, word);
         let mut locked = state.lock.iter().filter(|(_, locked)| locked.request.enabled && !locked.request.routed);
         match locked.find(|(name, locked)| locked.layout(&cx.scope, name).copies().contains(&folder)) {
             Some((name, _)) => names.push(name.to_string()),

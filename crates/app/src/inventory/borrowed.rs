@@ -16,10 +16,13 @@ pub(crate) fn borrowed_records(
     lacking: &BTreeMap<&SkillName, &LockSummary>,
 ) -> Result<BTreeMap<SkillName, InstallRecord>> {
     let mut borrowed = BTreeMap::new();
+    if lacking.is_empty() || ledger.generation_elsewhere(identity)? == 0 {
+        return Ok(borrowed);
+    }
     let only = lacking.keys().next().filter(|_| lacking.len() == 1).copied();
     let lock = LazyCell::new(|| read_lock(scope).or_log().unwrap_or_default());
     for past in [false, true] {
-        if borrowed.len() == lacking.len() || ledger.generation_elsewhere(identity)? == 0 {
+        if borrowed.len() == lacking.len() {
             break;
         }
         for (name, held) in ledger.records_elsewhere(identity, only, past)? {

@@ -81,12 +81,17 @@ pub(crate) fn is_folder_word(typed: &str) -> bool {
     typed.contains(['/', '\\']) || matches!(typed, "." | "..")
 }
 
-/// The same for what a person typed, which may also be the folder of a skill that is being written.
+/// The real folder of the skill at the path `typed`, which may be that of its `SKILL.md`.
+pub(crate) fn typed_folder(cx: &Context<'_>, typed: &str) -> PathBuf {
+    holder_of(real_path(&cx.absolute(Path::new(typed))))
+}
+
+/// As [`inspect_installed`], for what a person typed, which may also be the folder of a skill that is being written.
 pub(crate) fn inspect_named_or_folder(cx: &Context<'_>, ledger: &Ledger, typed: &str) -> Result<Inspected> {
     if !is_folder_word(typed) {
         return inspect_installed(cx, ledger, typed);
     }
-    let folder = holder_of(real_path(&cx.absolute(Path::new(typed))));
+    let folder = typed_folder(cx, typed);
     if !folder.join(SKILL_MD).is_file() {
         return Err(err!(NotFound, "there is no {SKILL_MD} in `{typed}`").hint("name a skill's own folder"));
     }

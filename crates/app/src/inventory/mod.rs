@@ -17,7 +17,7 @@ pub use self::list::{HostInfo, ListedSkill, TargetInfo, hosts, list};
 pub(crate) use self::list::{hosts_to_connect, listed_skill};
 pub(crate) use self::lookup::{
     Inspected, Installed, Lookup, as_installed, claimed_record, files_in, find_installed, inspect_installed,
-    inspect_named_or_folder, is_folder_word, not_in_place, provenance, record_of_folder, written_paths,
+    inspect_named_or_folder, is_folder_word, not_in_place, provenance, record_of_folder, typed_folder, written_paths,
 };
 pub(crate) use self::receipts::save_receipts;
 pub use self::receipts::stored_receipts;
