@@ -8,6 +8,9 @@ pub fn advice(lack: Degradation) -> Option<String> {
         Degradation::NoSkills => "no skill is installed here; `skillhold add SOURCE --routed` installs some",
         Degradation::NoWords => "the request has no word to search for; say what the task is",
         Degradation::ModelMissing => "ranked by words alone; `skillhold model fetch` adds ranking by meaning",
+        Degradation::ModelCannotRead => {
+            "ranked by words alone; `skillhold model fetch multilingual` reads this language"
+        }
         Degradation::ModelDamaged => "the model is damaged; `skillhold model fetch` gets it again",
         Degradation::EmbeddingsPending => "some skills are ranked by words alone until `skillhold index` has run",
         Degradation::NotSynced => "some locked skills are not installed as locked; `skillhold sync` installs them",
@@ -31,7 +34,6 @@ pub fn advice(lack: Degradation) -> Option<String> {
         Degradation::InheritedLinks => "an inherited link is a guess from a broader entry, and may not fit",
         Degradation::Truncated => "only the gravest vulnerabilities were followed; `graph query --limit` takes more",
         Degradation::NoResults
-        | Degradation::ModelCannotRead
         | Degradation::Edited
         | Degradation::QueryFailed
         | Degradation::PartialChain

@@ -1,8 +1,8 @@
 //! Makes a catalog of any size out of the published English skills.
 
-use std::cell::RefCell;
 use std::collections::HashMap;
 use std::path::Path;
+use std::sync::{Mutex, PoisonError};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -84,16 +84,26 @@ pub(crate) fn write(sets: &Path, source: &Path, count: usize) -> BenchResult<()>
 pub(crate) fn lend_vectors(cache: &Path, source: &Path, embedder: &Embedder) -> BenchResult<()> {
     let mut folders = fs_err::read_dir(cache.join("indexes"))?.flatten();
     let index = folders.find_map(|folder| Index::open(&folder.path())).ok_or("there is no index")?;
-    let known = RefCell::new(HashMap::new());
+    let known = Mutex::new(HashMap::new());
     let embed = |passage: &str| {
         let description =
             passage.split_once(": ").filter(|_| !passage.starts_with(BODY_START)).map_or("", |(_, rest)| rest);
-        known.borrow_mut().entry(description.to_owned()).or_insert_with(|| embedder.embed(description)).clone()
+        let known = || known.lock().unwrap_or_else(PoisonError::into_inner);
+        // No lock is held while it embeds, since its thread may take up another skill meanwhile.
+        let before = known().get(description).copied();
+        let vector = before.map_or_else(|| embedder.embed(description), Ok)?;
+        known().insert(description.to_owned(), vector);
+        Ok(vector)
     };
     let read = |entry: &IndexEntry| {
         let skill = SkillFile::parse(&fs_err::read(source.join(entry.name.as_str()).join("SKILL.md")).ok()?).ok()?;
         SkillPage::all(&entry.name, skill, |_| None).ok()
     };
-    Ranker::new(&[Some(&index)])?.embed(&EmbeddingModel::in_cache(cache), embed, read, |_, _| ())?;
+    Ranker::new(&[Some(&index)])?.embed(
+        &EmbeddingModel::in_cache(cache, embedder.model.profile),
+        embed,
+        read,
+        |_, _| (),
+    )?;
     Ok(())
 }

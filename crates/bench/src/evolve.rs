@@ -25,7 +25,7 @@ pub(crate) fn measure(setup @ Setup { ours, tools, data, .. }: &Setup) -> BenchR
     let under = |policy: &str| {
         let stand = Stand::new(source.path())?;
         stand.run(ours, "add SOURCE --routed -a claude-code -y")?;
-        stand.fetch_model(ours, tools)?;
+        stand.fetch_models(ours, tools)?;
         stand.run(ours, "index")?;
         stand.set_policy(policy).map(|()| stand)
     };

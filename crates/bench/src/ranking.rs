@@ -85,7 +85,7 @@ fn among(skills: &[&str], requests: &[Labelled]) -> (Vec<Labelled>, Vec<Labelled
 
 pub(crate) fn measure(Setup { ours, tools, data, .. }: &Setup) -> BenchResult<Vec<Figure>> {
     let catalog = BenchCatalog { stand: Stand::new(Path::new(""))?, ours };
-    catalog.stand.fetch_model(ours, tools)?;
+    catalog.stand.fetch_models(ours, tools)?;
     let file = |path: &str| crowd::lines::<Labelled>(&data.join("routing").join(path));
     let mut figures = Vec::new();
     let mut names = Vec::new();

@@ -68,8 +68,10 @@ fn warm(Setup { ours, tools, .. }: &Setup, sets: &Path, requests: &[String]) -> 
     let lexical = side_by_side(requests, ask_peer, |request| server.find(request, WARM_SKILLS, "lexical"))?;
 
     let cache = stand.path("home/.cache/skillhold");
-    let embedder = Embedder::load(&stand.fetch_model(ours, tools)?)?;
-    crowd::lend_vectors(&cache, source.path(), &embedder)?;
+    let embedders = stand.fetch_models(ours, tools)?.iter().map(Embedder::load).collect::<Result<Vec<_>, _>>()?;
+    embedders.iter().try_for_each(|embedder| crowd::lend_vectors(&cache, source.path(), embedder))?;
+    // The requests are in English.
+    let embedder = embedders.first().ok_or("there is no model")?;
     let embed = |request: &str| {
         let start = Instant::now();
         embedder.embed(request)?;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::time::Instant;
 
-use skillhold_route::model::EmbeddingModel;
+use skillhold_route::model::{EmbeddingModel, ModelProfile};
 
 pub(crate) type BenchResult<T> = Result<T, Box<dyn std::error::Error>>;
 
@@ -88,10 +88,13 @@ impl Stand {
         Ok(fs_err::write(self.path("home/.config/skillhold/policy.toml"), policy)?)
     }
 
-    /// Gives this home the embedding model that is among `tools`.
-    pub(crate) fn fetch_model(&self, ours: &Contender, tools: &Path) -> BenchResult<EmbeddingModel> {
-        let model = EmbeddingModel::in_cache(&tools.join("skillhold/cache"));
-        self.run(ours, &format!("model fetch --from {}", model.folder.display())).map(|_| model)
+    /// Gives this home the embedding models that are among `tools`.
+    pub(crate) fn fetch_models(&self, ours: &Contender, tools: &Path) -> BenchResult<Vec<EmbeddingModel>> {
+        let models = ModelProfile::ALL.map(|profile| EmbeddingModel::in_cache(&tools.join("skillhold/cache"), profile));
+        let fetch = |model: EmbeddingModel| {
+            self.run(ours, &format!("model fetch --from {}", model.folder.display())).map(|_| model)
+        };
+        models.into_iter().map(fetch).collect()
     }
 
     /// `contender` with the arguments `words`, in the project and with next to no environment.

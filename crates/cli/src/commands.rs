@@ -112,8 +112,8 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<ErrorClass>> 
                 terminal.aside(|page| print::router::whereabouts(page, skill));
             })
         }
-        Command::Model(ModelCommand::Fetch { from }) => {
-            let model = router::fetch_model(cx, from.as_deref(), environment::model_hub().as_deref())?;
+        Command::Model(ModelCommand::Fetch { model, from }) => {
+            let model = router::fetch_model(cx, *model, from.as_deref(), environment::model_hub().as_deref())?;
             terminal.answer(&model, |page| print::router::fetched(page, &model, scope));
             None
         }

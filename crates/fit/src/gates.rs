@@ -5,6 +5,7 @@ use std::fmt::Write;
 
 use skillhold_route::gate::{Gate, Thresholds};
 use skillhold_route::signals::{GateKind, Signal};
+use skillhold_route::weights::WeightTable;
 
 use crate::FitResult;
 use crate::regression::{self, Observation};
@@ -22,19 +23,23 @@ const FIRST: &[Signal] = &[Signal::Intercept, Signal::Margin];
 ///
 /// No signal may tell catalogs of over 200 skills apart. Only `typed` has many more, so the gate would learn which set
 /// a request is from, and nothing about requests.
-const KINDS: [(GateKind, &str, &[Signal]); 4] = {
+const KINDS: [(GateKind, &str, &[Signal]); 5] = {
     use Signal::*;
     #[rustfmt::skip]
-    let kinds: [(_, _, &[_]); 4] = [
+    const WITH_MEANING: &[Signal] = &[
+        Intercept, Cosine, Prefixes, Phrases, Rarest, Content, ContentInHeading, SharedInHeading, CoveredByHeading,
+        UsedPrefixes, Unknown, Length, HeadingLength, RequestLength, LongRequest, Many, Few, ManyAndLong, FewAndLong,
+        CosineAndLong, Foreign, CosineIfForeign, Keyword,
+    ];
+    #[rustfmt::skip]
+    let kinds: [(_, _, &[_]); 5] = [
         (GateKind::Words, "WORDS", &[
-            Intercept, Words, Phrases, Rarest, Strongest, Content, Covered, CoveredByHeading, UsedPrefixes,
-            Length, HeadingLength, RequestLength, LongRequest, Many, Few, ManyAndLong, FewAndLong, Keyword,
+            Intercept, Words, Prefixes, Phrases, Rarest, Strongest, Content, CoveredByHeading, UsedPrefixes, Length,
+            HeadingLength, RequestLength, LongRequest, Many, Few, ManyAndLong, FewAndLong, TextAndLong, HeadingAndLong,
+            BothLong, Foreign, Keyword,
         ]),
-        (GateKind::WordsAndMeaning, "WORDS_AND_MEANING", &[
-            Intercept, Cosine, Phrases, Rarest, Content, ContentInHeading, SharedInHeading, CoveredByHeading,
-            UsedPrefixes, Unknown, Length, HeadingLength, RequestLength, LongRequest, Many, Few, ManyAndLong,
-            FewAndLong, Keyword,
-        ]),
+        (GateKind::English, "ENGLISH", WITH_MEANING),
+        (GateKind::Multilingual, "MULTILINGUAL", WITH_MEANING),
         (GateKind::LongChinese, "LONG_CHINESE", &[Intercept, Words, UsedHeading, UnknownCharacters, FewAndLong]),
         (GateKind::ShortChinese, "SHORT_CHINESE", &[Intercept, Words, Content, HeadingLength]),
     ];
@@ -50,6 +55,7 @@ fn importance(sample: &Sample) -> f64 {
         ("typed", false) => 1.5,
         // These off-topic requests are the only ones that are close to a skill's subject.
         ("nvidia", false) => 2.0,
+        ("foreign", _) => 0.5,
         _ => 1.0,
     };
     let of_catalog = match sample.catalog {
@@ -70,8 +76,7 @@ pub(crate) fn fit(samples: &[&Sample]) -> FitResult<Gates> {
         let mut fits = Vec::new();
         let mut firsts = Vec::new();
         for sample in samples {
-            let ranked = if kind == GateKind::WordsAndMeaning { &sample.with_model } else { &sample.by_words };
-            let Some(signals) = ranked.signals.as_ref().filter(|signals| signals.kind == kind) else { continue };
+            let Some((ranked, signals)) = sample.judged_by(kind) else { continue };
             let weight = importance(sample) / sizes.get(&group(sample)).unwrap_or(&1.0);
             // To refuse a request whose skill the ranking has missed is no error, and no success.
             if !sample.has_skill || ranked.rank.is_some() {
@@ -81,28 +86,33 @@ pub(crate) fn fit(samples: &[&Sample]) -> FitResult<Gates> {
                 firsts.push(Observation { signals, is_true: ranked.rank == Some(1), weight });
             }
         }
-        gates.insert(kind, Gate { fit: regression::fit(used, &fits)?, first: regression::fit(FIRST, &firsts)? });
+        let (fit, first) = (regression::fit(used, &fits)?, regression::fit(FIRST, &firsts)?);
+        gates.insert(kind, Gate { fit, first, answers_from: 0.0 });
     }
     Ok(gates)
 }
 
 /// The text of `fitted.rs`, before it is formatted.
-pub(crate) fn source(gates: &Gates, thresholds: Thresholds) -> FitResult<String> {
+pub(crate) fn source(scores: &WeightTable, gates: &Gates, thresholds: Thresholds) -> FitResult<String> {
     let mut text = format!(
         "//! Written by `scripts/fit-routing`. Do not edit.\n\n\
          #![allow(clippy::approx_constant, reason = \"a weight can be 3.14\")]\n\n\
          use std::borrow::Cow;\n\n\
          use crate::gate::{{Gate, Thresholds}};\n\
-         use crate::signals::Signal;\n\n\
+         use crate::signals::Signal;\n\
+         use crate::weights::{{Blend, ScoreParts}};\n\n\
          pub const THRESHOLDS: Thresholds = {thresholds:?};\n"
     );
+    let rows = Vec::from_iter(scores.iter().map(|(blend, weights)| format!("(Blend::{blend:?}, {weights:?})")));
+    writeln!(text, "\npub(crate) const SCORES: [(Blend, ScoreParts); {}] = [{}];", rows.len(), rows.join(", "))?;
     let listed = |weights: &[(Signal, f32)]| {
         Vec::from_iter(weights.iter().map(|(signal, weight)| format!("(Signal::{signal:?}, {weight:?})"))).join(", ")
     };
     for ((_, name, _), gate) in KINDS.iter().zip(gates.values()) {
         let fit = listed(&gate.fit);
         let first = listed(&gate.first);
-        let gate = format!("Gate {{ fit: Cow::Borrowed(&[{fit}]), first: Cow::Borrowed(&[{first}]) }}");
+        let weights = format!("fit: Cow::Borrowed(&[{fit}]), first: Cow::Borrowed(&[{first}])");
+        let gate = format!("Gate {{ {weights}, answers_from: {:?} }}", gate.answers_from);
         writeln!(text, "\npub(crate) const {name}: Gate = {gate};")?;
     }
     Ok(text)

@@ -1,19 +1,19 @@
-//! Fits the router's gate to the labelled sets, and prints cross-validated figures. `scripts/fit-routing` runs it.
+//! Fits the router's weights and gates to the labelled sets, and prints cross-validated figures. `scripts/fit-routing` runs it.
 
 mod gates;
 mod regression;
 mod samples;
+mod scores;
 mod sets;
+mod tables;
 mod validation;
 
 use std::io::Write;
 use std::path::PathBuf;
 
-use skillhold_route::model::EmbeddingModel;
-
 use crate::samples::{FOLDS, Sampler};
 use crate::sets::Set;
-use crate::validation::HeldOut;
+use crate::validation::held_out;
 
 type FitResult<T> = Result<T, Box<dyn std::error::Error>>;
 
@@ -25,18 +25,27 @@ fn main() -> FitResult<()> {
         );
     };
     let sets = sets::NAMES.iter().map(|name| Set::read(name, sets, installed)).collect::<FitResult<Vec<_>>>()?;
-    let sampler = Sampler::new(EmbeddingModel::in_cache(cache), &sets)?;
+    let sampler = Sampler::new(cache, &sets)?;
+    let contests = sets.iter().map(|set| sampler.contests(set)).collect::<FitResult<Vec<_>>>()?;
+    let contests = Vec::from_iter(contests.iter().flatten());
+    let without = |fold| scores::fit(&Vec::from_iter(contests.iter().copied().filter(|contest| contest.fold != fold)));
+    let weights = (0..FOLDS).map(without).collect::<FitResult<Vec<_>>>()?;
+
     let union = Vec::from_iter(sets.iter().filter(|set| set.has_own_skills).flat_map(|set| set.skills.clone()));
     let mut samples = Vec::new();
     for set in &sets {
-        samples.extend(sampler.samples(set, &union)?);
+        samples.extend(sampler.samples(set, &union, &weights)?);
     }
 
     let without = |fold| gates::fit(&Vec::from_iter(samples.iter().filter(|sample| sample.fold != fold)));
-    let folds = (0..FOLDS).map(without).collect::<FitResult<Vec<_>>>()?;
-    let held_out = samples.iter().filter_map(|sample| Some(HeldOut { sample, gates: folds.get(sample.fold)? }));
-    let held_out = Vec::from_iter(held_out);
+    let mut folds = (0..FOLDS).map(without).collect::<FitResult<Vec<_>>>()?;
+    let mut gates = gates::fit(&Vec::from_iter(&samples))?;
+    for (kind, gate) in &mut gates {
+        gate.answers_from = validation::answers_from(&held_out(&samples, &folds), *kind)?;
+        folds.iter_mut().filter_map(|fold| fold.get_mut(kind)).for_each(|own| own.answers_from = gate.answers_from);
+    }
+    let held_out = held_out(&samples, &folds);
     let thresholds = validation::thresholds(&held_out)?;
-    fs_err::write(output, gates::source(&gates::fit(&Vec::from_iter(&samples))?, thresholds)?)?;
-    Ok(std::io::stdout().write_all(validation::table(&held_out, thresholds)?.as_bytes())?)
+    fs_err::write(output, gates::source(&scores::fit(&contests)?, &gates, thresholds)?)?;
+    Ok(std::io::stdout().write_all(tables::tables(&held_out, thresholds)?.as_bytes())?)
 }

@@ -1,15 +1,20 @@
 //! Ranks the requests of each set, in its whole catalog, in random parts of it, and among the other sets.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use fastrand::Rng;
 use rayon::prelude::*;
-use skillhold_model::{Digest, SkillFile, err};
-use skillhold_route::model::EmbeddingModel;
-use skillhold_route::signals::Signals;
-use skillhold_route::{Embedder, Index, IndexEntry, RankOptions, Ranker, SearchRequest, SkillPage, TextVectors};
+use skillhold_model::{Digest, Result, SkillFile, err};
+use skillhold_route::model::{EmbeddingModel, ModelProfile};
+use skillhold_route::signals::{GateKind, Signals};
+use skillhold_route::weights::WeightTable;
+use skillhold_route::{
+    Embedder, Embedders, Index, IndexEntry, RankOptions, Ranker, Ranking, SearchRequest, SkillPage, TextVectors,
+};
 
 use crate::FitResult;
+use crate::scores::Contest;
 use crate::sets::{Request, Set, Skill};
 
 pub(crate) const FOLDS: usize = 5;
@@ -21,6 +26,8 @@ const MOST_SKILLS_FOR_ORPHANS: usize = 30;
 const LEAST_DRAWS: usize = 6;
 const MOST_REAL: usize = 60;
 const MOST_OFF_TOPIC: usize = 40;
+/// How many of the best skills for a request the weights are fitted on.
+const CANDIDATES: usize = 25;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Catalog {
@@ -41,8 +48,20 @@ pub(crate) struct Sample {
     pub has_skill: bool,
     /// Whether its skills are in the set, and not in this part of it.
     pub is_orphan: bool,
+    pub is_foreign: bool,
+    /// How it is typed, if its set says.
+    pub kind: String,
     pub by_words: Ranked,
-    pub with_model: Ranked,
+    /// With each model that can read it, the best first.
+    pub by_models: Vec<(ModelProfile, Ranked)>,
+}
+
+impl Sample {
+    /// The first of its rankings that goes through the gate `kind`.
+    pub(crate) fn judged_by(&self, kind: GateKind) -> Option<(&Ranked, &Signals)> {
+        let mut all = [&self.by_words].into_iter().chain(self.by_models.iter().map(|(_, ranked)| ranked));
+        all.find_map(|ranked| Some((ranked, ranked.signals.as_ref().filter(|signals| signals.kind == kind)?)))
+    }
 }
 
 #[derive(Debug)]
@@ -56,30 +75,65 @@ pub(crate) struct Ranked {
 }
 
 pub(crate) struct Sampler {
-    model: EmbeddingModel,
-    embedder: Embedder,
-    vectors: TextVectors,
+    /// Each with its vectors of the requests.
+    models: BTreeMap<ModelProfile, (Embedder, TextVectors)>,
 }
 
 impl Sampler {
-    /// Vectors are kept in the folder of `model`, so a second run is quick.
-    pub(crate) fn new(model: EmbeddingModel, sets: &[Set]) -> FitResult<Self> {
-        let embedder = Embedder::load(&model)?;
-        let queries = sets.iter().flat_map(|set| &set.requests).map(|request| request.query.as_str());
-        let queries = Vec::from_iter(queries.filter(|query| SearchRequest::new(query).suits_model()));
-        let mut vectors = TextVectors::default();
-        for query in vectors.recall(&model, queries.iter().copied()) {
-            vectors.learn(&embedder, query)?;
+    /// Vectors are kept beside the models in `cache`, so a second run is quick.
+    pub(crate) fn new(cache: &Path, sets: &[Set]) -> FitResult<Self> {
+        let queries = Vec::from_iter(sets.iter().flat_map(|set| &set.requests).map(|request| request.query.as_str()));
+        let mut models = BTreeMap::new();
+        for profile in ModelProfile::ALL {
+            let model = EmbeddingModel::in_cache(cache, profile);
+            let mut alone = Embedders::of(vec![model.clone()]);
+            let mut vectors = TextVectors::default();
+            let missing = vectors.recall(&alone, queries.iter().copied());
+            vectors.learn(&mut alone, &missing)?;
+            vectors.keep(&alone, missing)?;
+            models.insert(profile, (Embedder::load(&model)?, vectors));
         }
-        vectors.keep(&model, queries)?;
-        Ok(Self { model, embedder, vectors })
+        Ok(Self { models })
     }
 
-    pub(crate) fn samples(&self, set: &Set, union: &[Skill]) -> FitResult<Vec<Sample>> {
+    /// The candidates for each request of `set` that has a skill among them: by words, and with each model.
+    pub(crate) fn contests(&self, set: &Set) -> FitResult<Vec<Contest>> {
+        let ranker = self.ranker(&set.skills)?;
+        let contests = |(number, Request { query, relevant, .. }): (usize, &Request)| {
+            let request = SearchRequest::new(query);
+            let contest = |profile| {
+                let Ranking { blend, hits, .. } = self.ranking(&ranker, &request, profile, None)?;
+                let candidates =
+                    hits.into_iter().filter_map(|hit| Some((hit.explanation?.parts, relevant.contains(&hit.name))));
+                Ok(Contest { set: set.name, fold: number % FOLDS, blend, candidates: candidates.collect() })
+            };
+            let models = request.readers().iter().copied().map(Some);
+            models.chain([None]).map(contest).collect::<Result<Vec<_>>>()
+        };
+        let real = set.requests.par_iter().enumerate().filter(|(_, request)| !request.relevant.is_empty());
+        let all = real.map(contests).collect::<Result<Vec<_>>>()?.into_iter().flatten();
+        Ok(all.filter(|contest| contest.candidates.iter().any(|(_, is_right)| *is_right)).collect())
+    }
+
+    /// Without `weights` it ranks by the fitted ones, and gives what new ones are fitted on.
+    fn ranking(
+        &self,
+        ranker: &Ranker,
+        request: &SearchRequest<'_>,
+        profile: Option<ModelProfile>,
+        weights: Option<&WeightTable>,
+    ) -> Result<Ranking> {
+        let meaning = profile.and_then(|profile| self.models.get(&profile)?.1.get(request.typed()));
+        let options = RankOptions { meaning: meaning.as_ref(), weights, ..RankOptions::default() };
+        ranker.rank(request, None, options, if weights.is_some() { 5 } else { CANDIDATES }, weights.is_none())
+    }
+
+    /// `folds` has the weights that were fitted without each fold.
+    pub(crate) fn samples(&self, set: &Set, union: &[Skill], folds: &[WeightTable]) -> FitResult<Vec<Sample>> {
         let all = Vec::from_iter(set.requests.iter().enumerate());
-        let mut samples = self.rank(set, Catalog::Whole, &set.skills, &all)?;
+        let mut samples = self.rank(set, Catalog::Whole, &set.skills, &all, folds)?;
         if set.has_own_skills {
-            samples.extend(self.rank(set, Catalog::Union, union, &all)?);
+            samples.extend(self.rank(set, Catalog::Union, union, &all, folds)?);
         }
         let mut random = Rng::with_seed(0);
         for size in PART_SIZES {
@@ -88,7 +142,13 @@ impl Sampler {
                 let part = |skill: &Skill| if draw % 3 == 1 { skill.without_body() } else { Ok(skill.clone()) };
                 let skills =
                     random.choose_multiple(&set.skills, size).into_iter().map(part).collect::<FitResult<Vec<_>>>()?;
-                samples.extend(self.rank(set, Catalog::Part, &skills, &requests_for(set, &skills, &mut random))?);
+                samples.extend(self.rank(
+                    set,
+                    Catalog::Part,
+                    &skills,
+                    &requests_for(set, &skills, &mut random),
+                    folds,
+                )?);
             }
         }
         Ok(samples)
@@ -104,7 +164,9 @@ impl Sampler {
         };
         let index = Index::in_memory().update(&entries, pages, |_, _| (), |_| String::new())?;
         let mut ranker = Ranker::new(&[Some(&index)])?;
-        ranker.embed(&self.model, |text| self.embedder.embed(text), |entry| pages(entry).ok(), |_, _| ())?;
+        for (embedder, _) in self.models.values() {
+            ranker.embed(&embedder.model, |text| embedder.embed(text), |entry| pages(entry).ok(), |_, _| ())?;
+        }
         Ok(ranker)
     }
 
@@ -114,12 +176,13 @@ impl Sampler {
         catalog: Catalog,
         skills: &[Skill],
         requests: &[(usize, &Request)],
+        folds: &[WeightTable],
     ) -> FitResult<Vec<Sample>> {
         let ranker = self.ranker(skills)?;
-        let sample = |(number, request @ Request { query, relevant }): &(usize, &Request)| {
-            let ranked = |embedding| {
-                let options = RankOptions { embedding, ..RankOptions::default() };
-                let ranking = ranker.rank(&SearchRequest::new(query), None, options, 5, false)?;
+        let sample = |(number, request @ Request { query, relevant, kind }): &(usize, &Request)| {
+            let asked = SearchRequest::new(query);
+            let ranked = |profile| {
+                let ranking = self.ranking(&ranker, &asked, profile, folds.get(number % FOLDS))?;
                 Ok::<_, skillhold_model::Error>(Ranked {
                     rank: ranking.hits.iter().position(|hit| relevant.contains(&hit.name)).map(|at| at + 1),
                     names_right: ranking.close_hits().any(|hit| relevant.contains(&hit.name)),
@@ -128,7 +191,7 @@ impl Sampler {
             };
             let has_skill = request.has_skill_among(skills);
             let is_whole = catalog == Catalog::Whole;
-            let embedding = self.vectors.get(query);
+            let by_models = asked.readers().iter().map(|profile| Ok((*profile, ranked(Some(*profile))?)));
             Ok(Sample {
                 set: set.name,
                 skills: skills.len(),
@@ -137,10 +200,12 @@ impl Sampler {
                 has_skill: has_skill || (is_whole && !relevant.is_empty()),
                 is_orphan: !is_whole && !has_skill && !relevant.is_empty(),
                 by_words: ranked(None)?,
-                with_model: ranked(embedding.as_ref())?,
+                by_models: by_models.collect::<Result<_>>()?,
+                is_foreign: asked.is_foreign(),
+                kind: kind.clone(),
             })
         };
-        Ok(requests.par_iter().map(sample).collect::<skillhold_model::Result<_>>()?)
+        Ok(requests.par_iter().map(sample).collect::<Result<_>>()?)
     }
 }
 

@@ -8,13 +8,18 @@ use skillhold_model::{SKILL_MD, SkillFile, SkillName};
 
 use crate::FitResult;
 
-pub(crate) const NAMES: [&str; 4] = ["typed", "toole", "nvidia", "zh-books"];
+/// Off-topic requests in other languages, which the published sets have few of. They are model-written, one to a line.
+const FOREIGN: (&str, &str) = ("foreign", include_str!("foreign.txt"));
+
+pub(crate) const NAMES: [&str; 5] = ["typed", "toole", "nvidia", "zh-books", FOREIGN.0];
 
 #[derive(Debug, Deserialize)]
 pub(crate) struct Request {
     pub query: String,
     /// Empty if no skill fits.
     pub relevant: Vec<SkillName>,
+    #[serde(default)]
+    pub kind: String,
 }
 
 #[derive(Debug, Clone)]
@@ -76,6 +81,11 @@ impl Set {
             }
             skills.sort_by(|a, b| a.name.cmp(&b.name));
         }
-        Ok(Self { name, skills, has_own_skills, requests: lines(&sets.join(name).join("dev.jsonl"))? })
+        let off_topic = |query: &str| Request { query: query.to_owned(), relevant: Vec::new(), kind: String::new() };
+        let requests = match name == FOREIGN.0 {
+            true => FOREIGN.1.lines().map(off_topic).collect(),
+            false => lines(&sets.join(name).join("dev.jsonl"))?,
+        };
+        Ok(Self { name, skills, has_own_skills, requests })
     }
 }

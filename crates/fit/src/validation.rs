@@ -1,20 +1,32 @@
 //! Judges each sample with gates that were fitted without its request, and sets the thresholds from that.
 
-use std::fmt::Write;
-
-use skillhold_route::gate::{FitVerdict, Thresholds};
+use skillhold_route::gate::{FitVerdict, Gate, THRESHOLDS, Thresholds};
+use skillhold_route::model::ModelProfile;
+use skillhold_route::signals::GateKind;
 
 use crate::FitResult;
 use crate::gates::Gates;
 use crate::samples::{Catalog, Ranked, Sample};
 use crate::sets::NAMES;
 
-/// `find` answers as much as it can while it refuses this share of each whole set's off-topic requests.
+/// `find` answers as much as it can while it refuses this share of each whole set's off-topic requests. Words alone
+/// tell less, and would lose too many real requests at the same share.
 const LEAST_REFUSED: f64 = 0.85;
-/// The hook speaks as often as it can while it does so for at most this share of all those, and of the requests
-/// that have no skill in a small catalog.
+const LEAST_REFUSED_BY_WORDS: f64 = 0.82;
+/// Fewer requests of a set say too little of a gate.
+const LEAST_REQUESTS: usize = 30;
+/// The hook speaks as often as it can while it does so for at most this share of all off-topic requests, and of the
+/// requests that have no skill in a small catalog.
 const MOST_INTRUSIONS: f64 = 0.04;
 const SMALL_CATALOG: usize = 30;
+
+/// The models that a user may have fetched.
+pub(crate) const SETUPS: [(&str, &[ModelProfile]); 4] = [
+    ("Words", &[]),
+    ("Both models", &ModelProfile::ALL),
+    ("English alone", &[ModelProfile::English]),
+    ("Multilingual alone", &[ModelProfile::Multilingual]),
+];
 
 /// A sample, with the gates of its fold.
 #[derive(Debug, Clone, Copy)]
@@ -23,15 +35,19 @@ pub(crate) struct HeldOut<'a> {
     pub gates: &'a Gates,
 }
 
-/// What a user with or without the model gets for one request.
+/// What a user gets for one request.
 #[derive(Debug)]
-struct Response {
-    has_skill: bool,
-    is_answered: bool,
-    /// `None` also if it is not answered.
-    rank: Option<usize>,
-    hook_speaks: bool,
-    hook_is_right: bool,
+pub(crate) struct Response {
+    pub has_skill: bool,
+    pub is_answered: bool,
+    /// Also if it is not answered.
+    pub rank: Option<usize>,
+    pub hook_speaks: bool,
+    pub hook_is_right: bool,
+}
+
+pub(crate) fn held_out<'a>(samples: &'a [Sample], folds: &'a [Gates]) -> Vec<HeldOut<'a>> {
+    samples.iter().filter_map(|sample| Some(HeldOut { sample, gates: folds.get(sample.fold)? })).collect()
 }
 
 impl HeldOut<'_> {
@@ -40,79 +56,66 @@ impl HeldOut<'_> {
         signals.and_then(|top| Some(self.gates.get(&top.kind)?.judge(top, thresholds))).unwrap_or_default()
     }
 
-    fn response(&self, has_model: bool, thresholds: Thresholds) -> Response {
-        let Sample { by_words, with_model, has_skill, .. } = self.sample;
-        let found = if has_model { with_model } else { by_words };
-        let hooked = if self.verdict(by_words, thresholds).is_doubtful(thresholds) { found } else { by_words };
-        let is_answered = self.verdict(found, thresholds).fits;
+    pub(crate) fn response(&self, models: &[ModelProfile], thresholds: Thresholds) -> Response {
+        let Sample { by_words, by_models, has_skill, is_foreign, .. } = self.sample;
+        let found = by_models.iter().find(|(model, _)| models.contains(model)).map_or(by_words, |(_, ranked)| ranked);
+        let hooked =
+            if self.verdict(by_words, thresholds).is_doubtful(*is_foreign, thresholds) { found } else { by_words };
         let hook_speaks = self.verdict(hooked, thresholds).is_sure(thresholds);
-        let rank = found.rank.filter(|_| is_answered);
         Response {
             has_skill: *has_skill,
-            is_answered,
-            rank,
+            is_answered: self.verdict(found, thresholds).fits,
+            rank: found.rank,
             hook_speaks,
             hook_is_right: hook_speaks && hooked.names_right,
         }
     }
 }
 
-/// The share that passes `test`, of the responses to requests that have a skill or to those that have none.
-fn share(responses: &[Response], has_skill: bool, test: impl Fn(&Response) -> bool) -> f64 {
-    let among = || responses.iter().filter(|response| response.has_skill == has_skill);
-    among().filter(|response| test(response)).count() as f64 / among().count() as f64
+/// The share of `items` that passes `test`.
+pub(crate) fn share<T>(items: &[T], test: impl Fn(&T) -> bool) -> f64 {
+    items.iter().filter(|item| test(item)).count() as f64 / items.len() as f64
 }
 
-/// The greater share, with the model or without, of the requests among `samples` that have no skill and pass `test`.
-fn worst(samples: &[&HeldOut<'_>], thresholds: Thresholds, test: fn(&Response) -> bool) -> f64 {
-    let responses = |has_model| Vec::from_iter(samples.iter().map(|one| one.response(has_model, thresholds)));
-    share(&responses(false), false, test).max(share(&responses(true), false, test))
+fn hundredths(range: std::ops::Range<i16>) -> impl Iterator<Item = f32> {
+    range.map(|step| f32::from(step) / 100.0)
 }
 
-/// Each is the lowest that is strict enough.
-pub(crate) fn thresholds(held_out: &[HeldOut<'_>]) -> FitResult<Thresholds> {
-    let without_skill = |test: &dyn Fn(&Sample) -> bool| {
-        Vec::from_iter(held_out.iter().filter(|one| !one.sample.has_skill && test(one.sample)))
+fn is_off_topic(sample: &Sample) -> bool {
+    !sample.has_skill && sample.catalog == Catalog::Whole
+}
+
+/// The lowest threshold for `find` at which the gate `kind` refuses enough. With no set to tell, that is even odds.
+pub(crate) fn answers_from(held_out: &[HeldOut<'_>], kind: GateKind) -> FitResult<f32> {
+    let least = if kind == GateKind::Words { LEAST_REFUSED_BY_WORDS } else { LEAST_REFUSED };
+    let sets = NAMES.map(|set| {
+        let off_topic = held_out.iter().filter(|one| is_off_topic(one.sample) && one.sample.set == set);
+        Vec::from_iter(off_topic.filter_map(|one| Some((one.gates.get(&kind)?, one.sample.judged_by(kind)?.1))))
+    });
+    let sets = Vec::from_iter(sets.into_iter().filter(|set| set.len() >= LEAST_REQUESTS));
+    let refuses_enough = |answers_from: &f32| {
+        let tried = |gate: &Gate| Gate { answers_from: *answers_from, ..gate.clone() };
+        sets.iter().all(|set| share(set, |(gate, top)| !tried(gate).judge(top, THRESHOLDS).fits) >= least)
     };
-    let hundredths = |range: std::ops::Range<i16>| range.map(|step| f32::from(step) / 100.0);
-    let sets = NAMES.map(|set| without_skill(&|sample| sample.catalog == Catalog::Whole && sample.set == set));
-    let answering = hundredths(-200..200)
-        .map(|answers_from| Thresholds { answers_from, speaks_from: 1.0, doubt_among_few: 0.0 })
-        .find(|tried| sets.iter().all(|set| 1.0 - worst(set, *tried, |one| one.is_answered) >= LEAST_REFUSED))
-        .ok_or("no threshold refuses enough")?;
-    let is_quiet = |samples: &[_], tried: &Thresholds| worst(samples, *tried, |one| one.hook_speaks) <= MOST_INTRUSIONS;
-    let whole = sets.concat();
-    let speaking = hundredths(0..100)
-        .map(|speaks_from| Thresholds { speaks_from, ..answering })
-        .find(|tried| is_quiet(&whole, tried))
-        .ok_or("no threshold keeps the hook quiet")?;
-    let small = without_skill(&|sample| sample.skills < SMALL_CATALOG);
-    let mut doubting = hundredths(0..500).map(|doubt_among_few| Thresholds { doubt_among_few, ..speaking });
-    Ok(doubting.find(|tried| is_quiet(&small, tried)).ok_or("nothing keeps the hook quiet in small catalogs")?)
+    Ok(hundredths(if sets.is_empty() { 0..1 } else { -200..200 })
+        .find(refuses_enough)
+        .ok_or("nothing refuses enough")?)
 }
 
-/// The figures as a Markdown table, in percent.
-pub(crate) fn table(held_out: &[HeldOut<'_>], thresholds: Thresholds) -> FitResult<String> {
-    let mut table = "| Set | Ranked by | Right first | Right in five | Refused | Hook is right | Hook intrudes |\n\
-                     |---|---|---|---|---|---|---|\n"
-        .to_owned();
-    for (catalog, part) in [(Catalog::Whole, ""), (Catalog::Part, ", 1 to 100 skills")] {
-        for set in NAMES {
-            let among = |one: &&HeldOut<'_>| one.sample.set == set && one.sample.catalog == catalog;
-            let samples = || held_out.iter().filter(among).filter(|one| !one.sample.is_orphan);
-            for (has_model, how) in [(false, "Words"), (true, "Words and meaning")] {
-                let responses = Vec::from_iter(samples().map(|one| one.response(has_model, thresholds)));
-                let shares = [
-                    share(&responses, true, |one| one.rank == Some(1)),
-                    share(&responses, true, |one| one.rank.is_some()),
-                    share(&responses, false, |one| !one.is_answered),
-                    share(&responses, true, |one| one.hook_is_right),
-                    share(&responses, false, |one| one.hook_speaks),
-                ];
-                let cells = shares.map(|share| format!("{:.1}", share * 100.0)).join(" | ");
-                writeln!(table, "| {set}{part} | {how} | {cells} |")?;
-            }
+/// Each is the lowest that keeps the hook quiet enough, whichever models a user has.
+pub(crate) fn thresholds(held_out: &[HeldOut<'_>]) -> FitResult<Thresholds> {
+    let is_quiet = |among: fn(&Sample) -> bool| {
+        let samples = Vec::from_iter(held_out.iter().filter(move |one| among(one.sample)));
+        move |tried: &Thresholds| {
+            let intrusions = |models| share(&samples, |one| one.response(models, *tried).hook_speaks);
+            SETUPS.iter().all(|(_, models)| intrusions(models) <= MOST_INTRUSIONS)
         }
-    }
-    Ok(table)
+    };
+    let speaking = hundredths(0..100)
+        .map(|speaks_from| Thresholds { speaks_from, doubt_among_few: 0.0 })
+        .find(is_quiet(is_off_topic))
+        .ok_or("no threshold keeps the hook quiet")?;
+    let mut doubting = hundredths(0..500).map(|doubt_among_few| Thresholds { doubt_among_few, ..speaking });
+    let is_quiet = is_quiet(|sample| !sample.has_skill && sample.skills < SMALL_CATALOG);
+    Ok(doubting.find(is_quiet).ok_or("nothing keeps the hook quiet in small catalogs")?)
 }

@@ -14,11 +14,14 @@ use tantivy::store::StoreReader;
 use tantivy::{InvertedIndexReader, SegmentReader, TantivyDocument, Term};
 
 use crate::fields::Field;
-use crate::index::{CARD, HAS_CJK, HOLDER, ID, IMPORTANCE, NAME, PASSAGE, alive, damaged, each_value, living};
+use crate::index::{
+    CARD, HAS_CJK, HOLDER, ID, IMPORTANCE, NAME, PASSAGE, SPELLINGS, alive, damaged, each_value, living,
+};
 use crate::postings::{List, Postings, Recent};
 use crate::{Index, IndexedSkill};
 
 const RECENT_CARDS: usize = 4096;
+const RECENT_SPELLINGS: usize = 4096;
 
 /// Skills are numbered through all segments, the dead among them.
 #[derive(derive_more::Debug)]
@@ -36,6 +39,7 @@ pub(crate) struct Corpus {
     /// A server is asked for the same words and skills again and again. The terms are by field.
     recent_terms: [Recent; Field::ALL.len()],
     recent_cards: Cache<usize, IndexedSkill>,
+    pub recent_spellings: Cache<String, Option<Vec<String>>>,
 }
 
 struct Segment {
@@ -45,6 +49,7 @@ struct Segment {
     reader: SegmentReader,
     cards: StoreReader,
     fields: Vec<Columns>,
+    spellings: Arc<InvertedIndexReader>,
     /// Whether it has terms of a skill that is deleted or shadowed.
     has_dead: bool,
 }
@@ -67,6 +72,7 @@ impl Corpus {
             hidden: BTreeSet::new(),
             recent_terms: Default::default(),
             recent_cards: Cache::new(RECENT_CARDS),
+            recent_spellings: Cache::new(RECENT_SPELLINGS),
         };
         for (layer, index) in layers.iter().enumerate() {
             for reader in index.iter().flat_map(|index| &index.segments) {
@@ -91,8 +97,9 @@ impl Corpus {
         };
         let fields = Field::ALL.iter().map(columns).collect::<tantivy::Result<_>>()?;
         let cards = reader.get_store_reader(0)?;
+        let spellings = reader.inverted_index(SPELLINGS)?;
         let has_dead = reader.has_deletes();
-        self.segments.push(Segment { layer, start, reader: reader.clone(), cards, fields, has_dead });
+        self.segments.push(Segment { layer, start, reader: reader.clone(), cards, fields, spellings, has_dead });
         Ok(())
     }
 
@@ -218,17 +225,31 @@ impl Corpus {
             let mut postings = Postings::default();
             for segment in &self.segments {
                 let Some(list) = List::of(&segment.columns(field)?.terms, term, segment.start)? else { continue };
-                match segment.has_dead {
-                    true => list.each_block(|start, docs, _| {
-                        postings.skills += docs.iter().filter(|doc| self.is_offered(start + **doc as usize)).count();
-                    })?,
-                    false => postings.skills += list.len(),
-                }
+                postings.skills += if segment.has_dead { self.offered_among(&list)? } else { list.len() };
                 postings.lists.push(list);
             }
             Ok(Arc::new(postings))
         };
         self.recent_terms.get(field as usize).map_or_else(read, |recent| recent.0.get_or_insert_with(term, read))
+    }
+
+    /// How many skills that can be offered have `word`, so spelled, in their heading.
+    pub(crate) fn headings_with(&self, word: &str) -> Result<usize> {
+        let mut skills = 0;
+        for segment in &self.segments {
+            if let Some(list) = List::of(&segment.spellings, word, segment.start)? {
+                skills += self.offered_among(&list)?;
+            }
+        }
+        Ok(skills)
+    }
+
+    fn offered_among(&self, list: &List) -> Result<usize> {
+        let mut skills = 0;
+        list.each_block(|start, docs, _| {
+            skills += docs.iter().filter(|doc| self.is_offered(start + **doc as usize)).count();
+        })?;
+        Ok(skills)
     }
 
     /// The card of `skill`, and its layer.

@@ -3,10 +3,11 @@
 use skillhold_model::Result;
 
 use crate::corpus::Corpus;
-use crate::fields::{Blend, Field, damped};
+use crate::fields::{Field, damped};
 use crate::lexical::{Lexicon, PHANTOM_SKILLS, QueryTerm};
 use crate::signals::{GateKind, Signal, Signals};
 use crate::terms::{Text, function_characters, is_cjk};
+use crate::weights::{Blend, ScoreWeights};
 
 /// A word in a smaller share of the skills than this is no rarer for it.
 const RAREST: f32 = 0.005;
@@ -21,12 +22,15 @@ const USUAL_LENGTH: f32 = 5.0;
 const SHORT_AND_LONGEST: (f32, f32) = (8.0, 60.0);
 /// A word with less of a request's weight is not what the request is about.
 const SLIGHT_SHARE: f32 = 0.15;
+/// A skill whose characters have less of the weight of a Chinese request is taken to be in another language.
+const SAME_LANGUAGE_SHARE: f32 = 0.1;
 
 pub(crate) struct Overlap<'a> {
     pub corpus: &'a Corpus,
     pub lexicon: &'a Lexicon,
     pub skill: usize,
     pub blend: Blend,
+    pub weights: ScoreWeights,
     pub asked: &'a [QueryTerm],
     /// Those that the skill has, with how often.
     pub shared: Vec<(&'a QueryTerm, u32)>,
@@ -61,7 +65,7 @@ impl Overlap<'_> {
     }
 
     /// `margin` is the skill's lead over the runner-up.
-    pub(crate) fn signals(&self, request: &Text, margin: f32) -> Result<Signals> {
+    pub(crate) fn signals(&self, request: &Text, is_foreign: bool, margin: f32) -> Result<Signals> {
         let Self { corpus, lexicon, .. } = self;
         let words = |field| self.shared_in(field).map(|(term, _)| term);
         let rarity = |term: &QueryTerm, among: f32| (term.postings.skills as f32 / among + RAREST).ln() / RAREST.ln();
@@ -85,17 +89,20 @@ impl Overlap<'_> {
         let skills = corpus.offered.max(1) as f32;
         let (small, large) = SMALL_AND_LARGE;
         let length = (20.0 + own_words).ln() - USUAL_LENGTH;
-        let many = (skills.clamp(small, large) / small).ln();
+        let many = (skills.clamp(small, large) / small).log(large / small);
         let few = (small / skills.min(small)).ln();
         let covered = self.share(Field::Text, words(Field::Text));
         let (short, longest) = SHORT_AND_LONGEST;
         let request_length = (self.asked_in(Field::Text).count() as f32).min(longest).ln_1p();
         let strength = |(term, count): (_, u32)| rarity_here(term) * (count as f32).ln_1p();
+        // These are the same with a model, so that one gate serves Chinese with and without it.
+        let by_words = Blend::of(request.is_mostly_cjk(), None).weights(None);
         let value = |signal: &Signal| -> Result<f32> {
             Ok(match signal {
                 Signal::Intercept => 1.0,
                 Signal::Cosine => self.cosine,
-                Signal::Words => Field::ALL.iter().map(|field| field.weight(self.blend) * self.score(*field)).sum(),
+                Signal::Words => Field::ALL.iter().map(|field| by_words.of(*field) * self.score(*field)).sum(),
+                Signal::Prefixes => self.score(Field::Prefixes),
                 Signal::Phrases => self.score(Field::Phrases),
                 Signal::Margin => margin.max(0.0).sqrt(),
                 Signal::Rarest => words(Field::Text).map(rarity_here).fold(0.0, f32::max),
@@ -117,15 +124,24 @@ impl Overlap<'_> {
                 Signal::ManyAndLong => many * length,
                 Signal::Few => few,
                 Signal::FewAndLong => few * length,
+                Signal::CosineAndLong => self.cosine * length,
+                Signal::BothLong => request_length * length,
+                Signal::TextAndLong => self.score(Field::Text) * length.max(0.0),
+                Signal::HeadingAndLong => self.score(Field::Heading) * length.max(0.0),
+                Signal::Foreign => f32::from(is_foreign),
+                Signal::CosineIfForeign => f32::from(is_foreign) * self.cosine,
                 Signal::Keyword => f32::from(is_keyword),
             })
         };
         let shares_a_passing_word = self.shared_in(Field::Text).map(|(_, count)| count).eq([1]);
+        let characters = self.share(Field::Text, words(Field::Text).filter(|term| term.words.starts_with(is_cjk)));
         let (kind, is_chance) = match self.blend {
             // Among few skills every word looks rare.
             Blend::Words => (GateKind::Words, skills <= small && shares_a_passing_word && covered < SLIGHT_SHARE),
-            Blend::WordsAndMeaning => (GateKind::WordsAndMeaning, false),
-            Blend::Characters => (
+            Blend::English => (GateKind::English, false),
+            Blend::Multilingual => (GateKind::Multilingual, false),
+            Blend::CharactersAndMeaning if characters < SAME_LANGUAGE_SHARE => (GateKind::Multilingual, false),
+            Blend::Characters | Blend::CharactersAndMeaning => (
                 if own_words >= LONG_CHINESE_SKILL { GateKind::LongChinese } else { GateKind::ShortChinese },
                 words(Field::Text).all(|term| is_grammar(&term)),
             ),

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use crate::evidence::Overlap;
 use crate::fields::Field;
+use crate::weights::ScoreParts;
 
 const MOST_WORDS: usize = 8;
 
@@ -19,6 +20,9 @@ pub struct Explanation {
     pub learned: f32,
     /// The request's words and phrases that gave the most.
     pub words: Vec<Contribution>,
+    /// The parts before their weights, to fit those.
+    #[serde(skip)]
+    pub parts: ScoreParts,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -30,22 +34,24 @@ pub struct Contribution {
 impl Explanation {
     /// `gain` is what an overlay and the name have added together.
     pub(crate) fn of(overlap: &Overlap<'_>, gain: Option<f32>) -> Self {
-        let Overlap { lexicon, skill, blend, .. } = *overlap;
+        let Overlap { lexicon, skill, weights, .. } = *overlap;
         let mut by_word = BTreeMap::new();
         for (term, count) in &overlap.shared {
-            *by_word.entry(&term.words).or_insert(0.0) += term.field.weight(blend) * lexicon.score(term, skill, *count);
+            *by_word.entry(&term.words).or_insert(0.0) += weights.of(term.field) * lexicon.score(term, skill, *count);
         }
         let mut words: Vec<_> =
             by_word.into_iter().map(|(word, score)| Contribution { word: word.clone(), score }).collect();
         words.sort_by(|a, b| b.score.total_cmp(&a.score));
         words.truncate(MOST_WORDS);
-        let fields = Field::ALL.map(|field| (field, field.weight(blend) * overlap.score(field))).into();
+        let fields = Field::ALL.map(|field| (field, weights.of(field) * overlap.score(field))).into();
+        let [text, heading, prefixes, phrases] = Field::ALL.map(|field| overlap.score(field));
         Self {
             fields,
-            meaning: lexicon.meaning_weight() * overlap.cosine,
+            meaning: weights.of_meaning(lexicon.brevity()) * overlap.cosine,
             name: overlap.name_lead.unwrap_or(0.0),
             learned: gain.map_or(0.0, |gain| gain - overlap.name_lead.unwrap_or(0.0)),
             words,
+            parts: [text, heading, prefixes, phrases, overlap.cosine, overlap.cosine * lexicon.brevity()],
         }
     }
 }

@@ -1,8 +1,8 @@
-//! The views of a skill's text that are searched, and what each counts for.
+//! The views of a skill's text that are searched.
 //!
 //! These gained nothing under cross-validation: character n-grams, z-scores, a Chinese segmenter, headings or names as
-//! fields of their own, dropping code or "do not use" text, term proximity, centring or whitening the vectors, hubness
-//! penalties, and pseudo-relevance feedback.
+//! fields of their own, dropping code or "do not use" text, term proximity, whitening the vectors, hubness
+//! penalties, pseudo-relevance feedback, and weighting a request's words by burstiness or by place.
 
 use std::collections::HashMap;
 
@@ -40,15 +40,6 @@ pub(crate) enum Weighting {
     Cosine,
 }
 
-/// Which signals a score is made of.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Blend {
-    Words,
-    WordsAndMeaning,
-    /// For a request in Chinese, with or without the model.
-    Characters,
-}
-
 /// One field of one skill.
 #[derive(Debug, Default)]
 pub(crate) struct Filled {
@@ -81,21 +72,6 @@ impl Field {
             Self::Heading | Self::Prefixes => Weighting::Cosine,
         }
     }
-
-    /// Its share of a score. The embedding is of the heading, so with it the heading counts half.
-    pub(crate) fn weight(self, blend: Blend) -> f32 {
-        let [text, heading, prefixes, phrases] = match blend {
-            Blend::Words => [1.0, 1.0, 1.5, 0.75],
-            Blend::WordsAndMeaning => [1.0, 0.5, 0.75, 0.75],
-            Blend::Characters => [0.25, 0.5, 0.75, 0.375],
-        };
-        match self {
-            Self::Text => text,
-            Self::Heading => heading,
-            Self::Prefixes => prefixes,
-            Self::Phrases => phrases,
-        }
-    }
 }
 
 /// A skill's text, in the parts that the fields are made of.
@@ -123,6 +99,10 @@ impl Parts {
 
     pub(crate) fn has_cjk(&self) -> bool {
         [&self.name, &self.description, &self.body].iter().any(|text| text.has_cjk())
+    }
+
+    pub(crate) fn spellings(&self) -> impl Iterator<Item = &str> {
+        self.name.words().chain(self.description.words()).map(|(word, _)| word)
     }
 
     pub(crate) fn fill(&self, field: Field) -> Filled {

@@ -23,14 +23,15 @@ pub struct Gate {
     pub fit: Weights,
     /// These give the log-odds that it is then the top one.
     pub first: Weights,
+    /// The log-odds of a fit from which `find` answers in a large catalog. In a small one it answers from even odds.
+    /// Whoever asks can reject what it offers.
+    pub answers_from: f32,
 }
 
-/// The two decisions have their own costs.
+/// When the prompt hook speaks. Nobody has asked it, so it must be surer than `find`.
 #[derive(Debug, Clone, Copy)]
 pub struct Thresholds {
-    /// The log-odds of a fit from which `find` answers. Whoever asks can reject what it offers.
-    pub answers_from: f32,
-    /// The confidence from which the prompt hook speaks. Nobody has asked it.
+    /// The least confidence.
     pub speaks_from: f32,
     /// What the confidence's log-odds lose for each unit of [`Signal::Few`]. The weights take half of the requests to
     /// have a skill, and in a small catalog far fewer have.
@@ -55,9 +56,10 @@ impl FitVerdict {
         self.fits && self.confidence >= thresholds.speaks_from
     }
 
-    /// Whether the hook, with this verdict by words, goes on to ask the model.
-    pub fn is_doubtful(self, thresholds: Thresholds) -> bool {
-        self.confidence >= WORTH_THE_MODEL && !self.is_sure(thresholds)
+    /// Whether the hook, with this verdict by words, goes on to ask a model. Words say little of a request in another
+    /// language than the skills'.
+    pub fn is_doubtful(self, is_foreign: bool, thresholds: Thresholds) -> bool {
+        (is_foreign || self.confidence >= WORTH_THE_MODEL) && !self.is_sure(thresholds)
     }
 }
 
@@ -65,7 +67,8 @@ impl Gate {
     pub(crate) fn of(kind: GateKind) -> Self {
         match kind {
             GateKind::Words => fitted::WORDS,
-            GateKind::WordsAndMeaning => fitted::WORDS_AND_MEANING,
+            GateKind::English => fitted::ENGLISH,
+            GateKind::Multilingual => fitted::MULTILINGUAL,
             GateKind::LongChinese => fitted::LONG_CHINESE,
             GateKind::ShortChinese => fitted::SHORT_CHINESE,
         }
@@ -84,7 +87,7 @@ impl Gate {
         let logit = self.logit(top);
         let doubt = if top.is_keyword { 0.0 } else { thresholds.doubt_among_few * top[Signal::Few] };
         let confidence = logistic(logit - doubt) * logistic(weighted(&self.first, top));
-        FitVerdict { fits: logit > thresholds.answers_from, confidence }
+        FitVerdict { fits: logit > self.answers_from * top[Signal::Many], confidence }
     }
 }
 

@@ -20,7 +20,7 @@ use crate::passages::Passages;
 use crate::{IndexEntry, IndexedCapability, IndexedSkill, SkillPage};
 
 /// Names an index's folder. Raise it when the schema, the terms or the passages change.
-pub const FORMAT: u32 = 2;
+pub const FORMAT: u32 = 3;
 
 const WRITER_MEMORY: usize = 48 << 20;
 /// How many skills are read side by side.
@@ -38,6 +38,8 @@ pub(crate) const ID: schema::Field = schema::Field::from_field_id(3);
 pub(crate) const CALLED: schema::Field = schema::Field::from_field_id(4);
 pub(crate) const SUPERSEDES: schema::Field = schema::Field::from_field_id(5);
 pub(crate) const HOLDER: schema::Field = schema::Field::from_field_id(6);
+/// The words of a heading as they are spelled.
+pub(crate) const SPELLINGS: schema::Field = schema::Field::from_field_id(7);
 /// How much more important than the least a capability is.
 pub(crate) const IMPORTANCE: &str = "importance";
 /// The key of the skill's vector. A skill that is never offered has none.
@@ -64,7 +66,7 @@ fn schema() -> Schema {
     builder.add_text_field("key", STRING);
     builder.add_text_field("name", STRING);
     builder.add_bytes_field("card", STORED);
-    for name in ["id", "called", "supersedes", "holder"] {
+    for name in ["id", "called", "supersedes", "holder", "spellings"] {
         builder.add_text_field(name, STRING);
     }
     builder.add_u64_field(IMPORTANCE, FAST);
@@ -253,6 +255,7 @@ fn document(schema: &Schema, key: &str, entry: &IndexEntry, page: SkillPage) -> 
         let parts = Parts::of(&page);
         document.add_u64(column(PASSAGE)?, Passages::of(&page).key());
         document.add_u64(column(HAS_CJK)?, parts.has_cjk().into());
+        parts.spellings().for_each(|word| document.add_text(SPELLINGS, word));
         for field in Field::ALL {
             let filled = parts.fill(field);
             document.add_text(column(&field.terms_column())?, filled.terms);

@@ -7,9 +7,10 @@ use std::sync::Arc;
 use skillhold_model::Result;
 
 use crate::corpus::Corpus;
-use crate::fields::{Blend, Field, Weighting, damped};
+use crate::fields::{Field, Weighting, damped};
 use crate::postings::Postings;
 use crate::terms::{Text, function_characters, is_cjk};
+use crate::weights::ScoreWeights;
 
 /// Skills with no words that every count of skills includes, so that among few a word is still rare.
 pub(crate) const PHANTOM_SKILLS: f32 = 20.0;
@@ -111,9 +112,9 @@ impl Lexicon {
         Ok(lexicon)
     }
 
-    /// What a cosine of 1 adds to a score. The fewer words skills have, the more meaning counts.
-    pub(crate) fn meaning_weight(&self) -> f32 {
-        1.75 + 200.0 / (100.0 + self.mean_words)
+    /// How little text the skills have, from 0 to 1.
+    pub(crate) fn brevity(&self) -> f32 {
+        100.0 / (100.0 + self.mean_words)
     }
 
     /// How many skills could have `term`, the phantoms among them.
@@ -156,12 +157,12 @@ impl Lexicon {
     }
 
     /// Every skill's score by words.
-    pub(crate) fn scores(&self, corpus: &Corpus, terms: &[QueryTerm], blend: Blend) -> Result<Vec<f32>> {
+    pub(crate) fn scores(&self, corpus: &Corpus, terms: &[QueryTerm], weights: ScoreWeights) -> Result<Vec<f32>> {
         let mut scores = vec![0.0; corpus.passages.len()];
         let small: &[f32; 32] = &std::array::from_fn(|count| damped(count as u32));
         let damped = move |count| small.get(count as usize).copied().unwrap_or_else(|| damped_apart(count));
         for QueryTerm { field, postings, gain, curve, .. } in terms {
-            let gain = gain * field.weight(blend);
+            let gain = gain * weights.of(*field);
             let norms = self.norms(*field);
             let scores = &mut scores;
             // One loop for each curve, with no branch in it.

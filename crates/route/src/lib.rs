@@ -4,6 +4,7 @@
 //! network, and writes only to the cache.
 //! It is internal: the stable surface is the command line and the stored formats.
 
+mod abridge;
 mod corpus;
 mod dense;
 mod embedder;
@@ -14,6 +15,7 @@ mod fields;
 mod fitted;
 pub mod gate;
 mod index;
+mod language;
 mod lexical;
 mod memory;
 pub mod model;
@@ -22,18 +24,22 @@ mod page;
 mod panics;
 mod passages;
 mod postings;
+mod profile;
 mod ranker;
 mod ranking;
 mod request;
 pub mod scoreboard;
 pub mod signals;
+mod skill_vectors;
 mod span;
+mod spelling;
 mod terms;
 #[cfg(test)]
 mod tests;
 mod vectors;
+pub mod weights;
 
-pub use embedder::{Embedder, Embedding};
+pub use embedder::{Embedder, Embedders, Embedding, Meaning};
 pub use entry::{IndexEntry, IndexedCapability, IndexedSkill, SkillLocation};
 pub use explanation::Explanation;
 pub use index::{FORMAT, Index};

@@ -11,10 +11,12 @@ use skillhold_model::{Result, SkillName};
 
 use crate::fields::damped;
 use crate::lexical::PHANTOM_SKILLS;
+use crate::model::ModelProfile;
 use crate::span::Subspace;
 use crate::terms::{Cut, Text};
 use crate::vectors::restored;
-use crate::{Embedding, IndexEntry, Ranker, SearchRequest, TextVectors};
+use crate::weights::WeightTable;
+use crate::{Embedders, IndexEntry, Meaning, Ranker, SearchRequest, TextVectors};
 
 const CUTS: [(Cut, f32); 3] = [(Cut::Words, 1.0), (Cut::Prefixes, 1.0), (Cut::Pairs, 0.25)];
 /// A skill's own name and description count as this many lessons.
@@ -56,9 +58,11 @@ pub struct RankOptions<'a> {
     /// Rank as if this skill had learned nothing.
     pub untaught: Option<&'a SkillName>,
     /// The request's, where that is known already.
-    pub embedding: Option<&'a Embedding>,
+    pub meaning: Option<&'a Meaning>,
     /// With none, every skill may be offered.
     pub admission: Option<&'a dyn Admission>,
+    /// Weights that are on trial.
+    pub weights: Option<&'a WeightTable>,
 }
 
 type OverlayTerm = (Cut, String);
@@ -80,7 +84,8 @@ pub struct Overlay {
     merges: Vec<(usize, usize)>,
     pub(crate) descriptions: BTreeMap<usize, String>,
     handicap: f32,
-    has_meaning: bool,
+    /// For each model, what each learned skill's lessons that it reads mean together.
+    spans: BTreeMap<ModelProfile, Vec<Option<Subspace>>>,
 }
 
 #[derive(Debug)]
@@ -89,7 +94,6 @@ struct LearnedSkill {
     lessons: Vec<String>,
     /// The words of each lesson that is a keyword.
     keywords: Vec<Vec<OverlayTerm>>,
-    span: Option<Subspace>,
 }
 
 fn bag(text: &Text) -> Bag {
@@ -112,7 +116,7 @@ impl LearnedSkill {
         let words = |bag: &Bag| Vec::from_iter(bag.keys().filter(|(cut, _)| *cut == Cut::Words).cloned());
         let keywords = lessons.iter().zip(bags).filter(|(lesson, _)| lesson.is_keyword).map(|(_, bag)| words(bag));
         let keywords = keywords.filter(|words| !words.is_empty()).collect();
-        Self { skill, lessons: lessons.iter().map(|lesson| lesson.text.to_owned()).collect(), keywords, span: None }
+        Self { skill, lessons: lessons.iter().map(|lesson| lesson.text.to_owned()).collect(), keywords }
     }
 }
 
@@ -178,25 +182,36 @@ impl Overlay {
         }
     }
 
-    pub fn has_meaning(&self) -> bool {
-        self.has_meaning || self.skills.is_empty()
+    /// Whether a learned skill has a word with this stem.
+    pub(crate) fn has_word(&self, stem: &str) -> bool {
+        self.terms.contains_key(&(Cut::Words, stem.to_owned()))
     }
 
-    /// Takes up the vectors of the lessons, if there is one for each, and for each learned skill.
-    pub fn add_meaning(&mut self, ranker: &Ranker, memory: &TextVectors) {
+    pub fn has_meaning(&self, profile: ModelProfile) -> bool {
+        self.spans.contains_key(&profile) || self.skills.is_empty()
+    }
+
+    /// Takes up the vectors of the lessons that a model reads, if there is one for each, and for each learned skill.
+    pub fn add_meaning(&mut self, ranker: &Ranker, memory: &TextVectors, models: &Embedders, profile: ModelProfile) {
+        let is_due =
+            |text: &str| models.reader(&SearchRequest::new(text)).is_some_and(|model| model.profile == profile);
         let span = |learned: &LearnedSkill| {
-            let known = learned.lessons.iter().map(|text| (memory.get(text), text));
-            let readable = known.filter(|(vector, text)| vector.is_some() || SearchRequest::new(text).suits_model());
-            let mut vectors = readable.map(|(vector, _)| vector).collect::<Option<Vec<_>>>()?;
+            let mut vectors = Vec::new();
+            for text in &learned.lessons {
+                match memory.get(text) {
+                    Some(meaning) => vectors.extend((meaning.profile == profile).then_some(meaning.embedding)),
+                    None if is_due(text) => return None,
+                    None => {}
+                }
+            }
             if vectors.is_empty() || !ranker.corpus.is_offered(learned.skill) {
                 return Some(None);
             }
-            vectors.push(restored(ranker.dense.get(learned.skill)?));
+            vectors.push(restored(ranker.dense(profile)?.get(learned.skill)?));
             Some(Some(Subspace::of(&vectors)))
         };
-        let Some(spans) = self.skills.iter().map(span).collect::<Option<Vec<_>>>() else { return };
-        self.skills.iter_mut().zip(spans).for_each(|(learned, span)| learned.span = span);
-        self.has_meaning = true;
+        let spans = self.skills.iter().map(span).collect::<Option<Vec<_>>>();
+        self.spans.extend(spans.map(|spans| (profile, spans)));
     }
 
     /// How like each learned skill's texts a request is, by words.
@@ -215,18 +230,20 @@ impl Overlay {
     pub(crate) fn apply(
         &self,
         request: &Text,
-        meaning: Option<(&Embedding, &[f32])>,
+        meaning: Option<(&Meaning, &[f32])>,
         untaught: Option<usize>,
         scores: &mut [f32],
     ) -> Vec<usize> {
         let asked = self.weighed(bag(request));
         let mut sure = Vec::new();
-        let skills = self.skills.iter().zip(self.likenesses(&asked));
-        for (learned, words) in skills.filter(|(learned, _)| Some(learned.skill) != untaught) {
+        let spans = meaning.and_then(|(request, _)| self.spans.get(&request.profile));
+        let meaning = meaning.map(|(request, cosines)| (&request.embedding, cosines));
+        let skills = self.skills.iter().zip(self.likenesses(&asked)).enumerate();
+        for (at, (learned, words)) in skills.filter(|(_, (learned, _))| Some(learned.skill) != untaught) {
             let Some(score) = scores.get_mut(learned.skill) else { continue };
             let has_keyword = learned.keywords.iter().any(|words| words.iter().all(|word| asked.contains_key(word)));
             let words = if has_keyword { words.max(SURE_BY_WORDS) } else { words };
-            let (new, near) = match (meaning, &learned.span) {
+            let (new, near) = match (meaning, spans.and_then(|spans| spans.get(at)?.as_ref())) {
                 (Some((request, cosines)), Some(span)) => {
                     let near = span.nearness(request);
                     let spanned = span.coverage(request);

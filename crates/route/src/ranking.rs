@@ -4,12 +4,14 @@ use serde::Serialize;
 use skillhold_model::{Result, SkillName};
 
 use crate::evidence::Overlap;
-use crate::fields::Blend;
 use crate::gate::{FitVerdict, Gate, THRESHOLDS};
 use crate::lexical::QueryTerm;
+use crate::model::ModelProfile;
 use crate::panics::catching;
 use crate::signals::Signals;
+use crate::spelling::respelled;
 use crate::terms::Text;
+use crate::weights::{Blend, ScoreWeights};
 use crate::{Embedder, Explanation, IndexedSkill, RankOptions, Ranker, SearchRequest};
 
 /// How far ahead a skill is put when the request asks for it by name.
@@ -34,6 +36,7 @@ pub enum RankingMode {
 #[derive(Debug)]
 pub struct Ranking {
     pub mode: RankingMode,
+    pub blend: Blend,
     /// Best first.
     pub hits: Vec<Hit>,
     pub fits: bool,
@@ -69,7 +72,10 @@ pub struct Hit {
 /// One request's scores, and what they were made of.
 struct Scoring<'a> {
     options: RankOptions<'a>,
+    /// The request in the words of the catalog.
+    text: Text,
     blend: Blend,
+    weights: ScoreWeights,
     terms: Vec<QueryTerm>,
     cosines: Vec<f32>,
     /// The skill that the request names, and what that gave it.
@@ -94,10 +100,11 @@ impl Ranker {
             let scoring = self.score(request, embedder, options)?;
             // The verdict needs the runner-up.
             let ranked = self.hits(&scoring, most.max(MOST_COPIES + 1), explain)?;
-            let (FitVerdict { fits, confidence }, signals) = self.judge(&request.text, &scoring, &ranked)?;
-            let mode = if scoring.blend == Blend::WordsAndMeaning { RankingMode::Hybrid } else { RankingMode::Lexical };
+            let (FitVerdict { fits, confidence }, signals) = self.judge(request.is_foreign(), &scoring, &ranked)?;
+            let mode = if scoring.cosines.is_empty() { RankingMode::Lexical } else { RankingMode::Hybrid };
             Ok(Ranking {
                 mode,
+                blend: scoring.blend,
                 hits: ranked.into_iter().take(most).map(|(_, hit)| hit).collect(),
                 fits,
                 confidence,
@@ -112,25 +119,31 @@ impl Ranker {
         embedder: Option<&Embedder>,
         options: RankOptions<'a>,
     ) -> Result<Scoring<'a>> {
-        let terms = self.lexicon.terms(&self.corpus, &request.text)?;
-        let blend = self.blend(request, &terms, options, embedder.is_some() || options.embedding.is_some())?;
-        let embedding = match (options.embedding, embedder) {
-            _ if blend != Blend::WordsAndMeaning => None,
-            (Some(known), _) => Some(*known),
-            (None, embedder) => embedder.map(|embedder| embedder.embed(request.typed)).transpose()?,
+        let is_taught = |stem: &str| options.overlay.is_some_and(|overlay| overlay.has_word(stem));
+        let text = respelled(&self.corpus, &request.text, is_taught)?;
+        let terms = self.lexicon.terms(&self.corpus, &text)?;
+        let profile = options.meaning.map(|known| known.profile).or(embedder.map(|embedder| embedder.model.profile));
+        let meaning = match profile.filter(|profile| request.readers().contains(profile)) {
+            Some(profile) if self.has_a_say(profile, &terms, options)? => {
+                options.meaning.copied().map(Ok).or_else(|| Some(embedder?.meaning(request))).transpose()?
+            }
+            _ => None,
         };
-        let mut scores = self.lexicon.scores(&self.corpus, &terms, blend)?;
-        let weight = self.lexicon.meaning_weight();
-        let cosines = embedding.map(|embedding| self.dense.cosines(&embedding)).unwrap_or_default();
+        let blend = Blend::of(text.is_mostly_cjk(), meaning.map(|meaning| meaning.profile));
+        let weights = blend.weights(options.weights);
+        let mut scores = self.lexicon.scores(&self.corpus, &terms, weights)?;
+        let weight = weights.of_meaning(self.lexicon.brevity());
+        let cosines = meaning.and_then(|meaning| Some(self.dense(meaning.profile)?.cosines(&meaning.embedding)));
+        let cosines = cosines.unwrap_or_default();
         scores.iter_mut().zip(&cosines).for_each(|(score, cosine)| *score += weight * cosine);
 
         let mut unlearned = None;
         let mut sure = Vec::new();
         if let Some(overlay) = options.overlay {
             let untaught = options.untaught.map(|name| self.asked_for(name)).transpose()?.flatten();
-            let meaning = embedding.as_ref().map(|embedding| (embedding, cosines.as_slice()));
+            let meaning = meaning.as_ref().map(|meaning| (meaning, cosines.as_slice()));
             unlearned = Some(scores.clone());
-            sure = overlay.apply(&request.text, meaning, untaught, &mut scores);
+            sure = overlay.apply(&text, meaning, untaught, &mut scores);
         }
         for (skill, importance) in &self.corpus.importances {
             scores.get_mut(*skill).into_iter().for_each(|score| *score *= 1.0 + *importance as f32 * TIE_BREAK);
@@ -139,27 +152,18 @@ impl Ranker {
             Some(skill) => self.put_ahead(skill, &mut scores, options)?.map(|lead| (skill, lead)),
             None => None,
         };
-        Ok(Scoring { options, blend, terms, cosines, named, scores, unlearned, sure })
+        Ok(Scoring { options, text, blend, weights, terms, cosines, named, scores, unlearned, sure })
     }
 
-    fn blend(
-        &self,
-        request: &SearchRequest<'_>,
-        terms: &[QueryTerm],
-        options: RankOptions<'_>,
-        can_embed: bool,
-    ) -> Result<Blend> {
-        let mut has_meaning = can_embed && request.suits_model() && self.has_most_vectors();
-        // A skill with no vector would lose to any that has one. Where words put it first, words decide.
-        if has_meaning && self.pending() > 0 {
-            let by_words = self.lexicon.scores(&self.corpus, terms, Blend::Words)?;
-            has_meaning = self.best_admitted(&by_words, 1, options)?.iter().all(|(skill, _)| self.dense.has(*skill));
+    /// Whether enough skills have a vector by a model for it to be used.
+    fn has_a_say(&self, profile: ModelProfile, terms: &[QueryTerm], options: RankOptions<'_>) -> Result<bool> {
+        let Some(dense) = self.dense(profile).filter(|_| self.has_most_vectors(profile)) else { return Ok(false) };
+        if self.pending(profile) == 0 {
+            return Ok(true);
         }
-        Ok(match has_meaning {
-            true => Blend::WordsAndMeaning,
-            false if request.text.is_mostly_cjk() => Blend::Characters,
-            false => Blend::Words,
-        })
+        // A skill with no vector would lose to any that has one. Where words put it first, words decide.
+        let by_words = self.lexicon.scores(&self.corpus, terms, Blend::Words.weights(None))?;
+        Ok(self.best_admitted(&by_words, 1, options)?.iter().all(|(skill, _)| dense.has(*skill)))
     }
 
     /// The skill that `request` asks for by its name or an alias.
@@ -200,7 +204,7 @@ impl Ranker {
 
     fn judge(
         &self,
-        request: &Text,
+        is_foreign: bool,
         scoring: &Scoring<'_>,
         ranked: &[(usize, Hit)],
     ) -> Result<(FitVerdict, Option<Signals>)> {
@@ -216,7 +220,7 @@ impl Ranker {
         let former = former.into_iter().flatten().map(|(former, _)| former);
         let mut first = None;
         for judged in [*skill].into_iter().chain(former.filter(|former| former != skill)) {
-            let mut signals = self.overlap(scoring, judged)?.signals(request, margin)?;
+            let mut signals = self.overlap(scoring, judged)?.signals(&scoring.text, is_foreign, margin)?;
             signals.is_keyword |= scoring.sure.contains(skill);
             verdict = verdict.or(Gate::of(signals.kind).judge(&signals, THRESHOLDS));
             first.get_or_insert(signals);
@@ -278,6 +282,7 @@ impl Ranker {
         let counted = scoring.terms.iter().map(|term| Ok((term, term.postings.frequency(skill)?)));
         let shared = counted.filter(|counted| !matches!(counted, Ok((_, 0)))).collect::<Result<_>>()?;
         let Self { corpus, lexicon, .. } = self;
-        Ok(Overlap { corpus, lexicon, skill, blend: scoring.blend, asked: &scoring.terms, shared, cosine, name_lead })
+        let Scoring { blend, weights, .. } = *scoring;
+        Ok(Overlap { corpus, lexicon, skill, blend, weights, asked: &scoring.terms, shared, cosine, name_lead })
     }
 }

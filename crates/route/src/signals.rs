@@ -20,6 +20,7 @@ signals! {
     Cosine,
     /// Its score by words, and that of one field alone.
     Words,
+    Prefixes,
     Phrases,
     /// The square root of its lead over the runner-up.
     Margin,
@@ -48,12 +49,22 @@ signals! {
     /// shares some by chance.
     RequestLength,
     LongRequest,
-    /// How far the logarithm of the number of skills is above and below a small catalog's.
+    /// From 0 in a small catalog to 1 in a large one.
     Many,
+    /// How far the logarithm of the number of skills is below a small catalog's.
     Few,
     /// Those times `Length`.
     ManyAndLong,
     FewAndLong,
+    /// `Length` times the cosine, and times `RequestLength`.
+    CosineAndLong,
+    BothLong,
+    /// Its scores in two fields, times `Length` where that is above 0. A long skill shares more by chance.
+    TextAndLong,
+    HeadingAndLong,
+    /// 1 if the request is not in English, and that times the cosine. Its words then say less.
+    Foreign,
+    CosineIfForeign,
     /// 1 if the request asks for it by name, or is nothing but words of its heading.
     Keyword,
 }
@@ -62,8 +73,10 @@ signals! {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum GateKind {
     Words,
-    WordsAndMeaning,
-    /// For a request in Chinese. In a short skill, a few characters of grammar are a large share of the text.
+    /// Words, and meaning by the model of this name.
+    English,
+    Multilingual,
+    /// For a request and a skill in Chinese. In a short skill, a few characters of grammar are a large share of the text.
     LongChinese,
     ShortChinese,
 }

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use rust_stemmers::{Algorithm, Stemmer};
+use skillhold_model::Result;
 use unicode_normalization::{IsNormalized, UnicodeNormalization, char::is_combining_mark, is_nfkc_quick};
 
 /// Words that say nothing of the task: English grammar, and the manners of asking.
@@ -44,10 +45,25 @@ pub(crate) enum Cut {
     Pairs,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 enum Piece {
     Word { text: String, stem: String },
     Cjk(String),
+}
+
+impl Piece {
+    fn word(text: String) -> Self {
+        Self::Word { stem: stem(&text).into_owned(), text }
+    }
+}
+
+pub(crate) fn stem(word: &str) -> Cow<'_, str> {
+    Stemmer::create(Algorithm::English).stem(word)
+}
+
+pub(crate) fn is_stop_word(word: &str) -> bool {
+    static STOP: LazyLock<HashSet<&str>> = LazyLock::new(|| STOP_WORDS.split_whitespace().collect());
+    STOP.contains(word)
 }
 
 /// A text without its case, its punctuation and its stop words.
@@ -59,22 +75,35 @@ pub(crate) struct Text {
 
 impl Text {
     pub(crate) fn of(text: &str) -> Self {
-        static STOP: LazyLock<HashSet<&str>> = LazyLock::new(|| STOP_WORDS.split_whitespace().collect());
         let is_plain = text.is_ascii() || is_nfkc_quick(text.chars()) == IsNormalized::Yes;
         let folded = if is_plain { text.to_lowercase() } else { text.nfkc().collect::<String>().to_lowercase() };
-        let stemmer = Stemmer::create(Algorithm::English);
         let mut cut = Self::default();
         for run in runs(&folded) {
             if run.starts_with(is_cjk) {
                 cut.pieces.push(Piece::Cjk(run.to_owned()));
-            } else if STOP.contains(run) {
+            } else if is_stop_word(run) {
                 cut.stop_words += 1;
             } else if run.len() <= MOST_WORD_BYTES {
-                let text = singular_acronym(run);
-                cut.pieces.push(Piece::Word { text: text.to_owned(), stem: stemmer.stem(text).into_owned() });
+                cut.pieces.push(Piece::word(singular_acronym(run).to_owned()));
             }
         }
         cut
+    }
+
+    /// A copy in which each word has given way to those that `replace` has for it and its stem, if any.
+    pub(crate) fn with_words(
+        &self,
+        mut replace: impl FnMut(&str, &str) -> Result<Option<Vec<String>>>,
+    ) -> Result<Self> {
+        let mut pieces = Vec::with_capacity(self.pieces.len());
+        for piece in &self.pieces {
+            let new = if let Piece::Word { text, stem } = piece { replace(text, stem)? } else { None };
+            match new {
+                Some(words) => pieces.extend(words.into_iter().map(Piece::word)),
+                None => pieces.push(piece.clone()),
+            }
+        }
+        Ok(Self { pieces, stop_words: self.stop_words })
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -97,13 +126,13 @@ impl Text {
         characters.sum::<usize>() > self.words().count() + self.stop_words
     }
 
-    /// Whether most of its words are in letters that the embedding model has never read.
-    pub(crate) fn is_mostly_foreign(&self) -> bool {
+    /// Whether most of its words are in other letters than Latin ones.
+    pub(crate) fn is_mostly_other_script(&self) -> bool {
         let is_latin = |word: &str| word.chars().all(|c| c < '\u{250}');
         self.words().filter(|(text, _)| !is_latin(text)).count() * 2 > self.words().count() + self.stop_words
     }
 
-    fn words(&self) -> impl Iterator<Item = (&str, &str)> {
+    pub(crate) fn words(&self) -> impl Iterator<Item = (&str, &str)> {
         self.pieces
             .iter()
             .filter_map(|piece| if let Piece::Word { text, stem } = piece { Some((&**text, &**stem)) } else { None })
@@ -141,7 +170,7 @@ pub(crate) fn start(text: &str, chars: usize) -> &str {
 }
 
 /// The runs of letters and digits, with CJK apart from the rest.
-fn runs(mut text: &str) -> impl Iterator<Item = &str> {
+pub(crate) fn runs(mut text: &str) -> impl Iterator<Item = &str> {
     let is_letter = |c: char| c.is_alphanumeric() || (!c.is_ascii() && is_combining_mark(c));
     std::iter::from_fn(move || {
         text = text.trim_start_matches(|c: char| !c.is_alphanumeric());

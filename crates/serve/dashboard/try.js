@@ -24,7 +24,7 @@ const LACKS = {
   no_words: "The request has only punctuation and stop words.",
   model_missing: "`skillhold model fetch` lets it rank by meaning too.",
   model_damaged: "The model is damaged. `skillhold model fetch` fixes it.",
-  model_cannot_read: "The model reads only Latin letters.",
+  model_cannot_read: "`skillhold model fetch multilingual` lets it read this language.",
   embeddings_pending: "Some skills were ranked by words alone, until `skillhold index`.",
   not_synced: "Some locked skills are absent or at another version, until `skillhold sync`.",
   revision_unreadable: "The revision in force cannot be read. `skillhold evolve status` says why.",

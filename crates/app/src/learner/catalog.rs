@@ -124,23 +124,21 @@ impl SkillCatalog for RouterCatalog<'_, '_> {
 
     fn answers(&mut self, layer: &RevisionEntries, probes: &[ReplayRequest<'_>]) -> Result<Vec<ReplayAnswer>> {
         let texts = layer.texts().chain(probes.iter().map(|probe| probe.request));
-        let has_meaning = !self.lexical && self.router.embed_texts(&Vec::from_iter(texts))?;
+        let readers = if self.lexical { Vec::new() } else { self.router.embed_texts(&Vec::from_iter(texts))? };
         let tried = self.with_versions(layer)?;
-        let Router { ranker, memory, cx, .. } = &*self.router;
+        let Router { ranker, memory, models, cx, .. } = &*self.router;
         let ranker = tried.as_ref().unwrap_or(ranker);
         let mut overlay = Overlay::new(ranker, &teaching(layer))?;
-        if has_meaning {
-            overlay.add_meaning(ranker, memory);
-        }
+        readers.iter().for_each(|profile| overlay.add_meaning(ranker, memory, models, *profile));
         cx.ui.working("Replaying requests");
         let answer = |probe: &ReplayRequest<'_>| {
             let start = Instant::now();
-            let embedding = memory.get(probe.request).filter(|_| has_meaning);
+            let meaning = memory.get(probe.request).filter(|meaning| readers.contains(&meaning.profile));
             let lens = RankOptions {
                 overlay: Some(&overlay),
                 untaught: probe.untaught,
-                embedding: embedding.as_ref(),
-                admission: None,
+                meaning: meaning.as_ref(),
+                ..RankOptions::default()
             };
             let ranking = ranker.rank(&SearchRequest::new(probe.request), None, lens, RECORDED_MATCHES, false)?;
             let fits = ranking.fits;

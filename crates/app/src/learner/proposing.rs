@@ -48,7 +48,7 @@ pub(super) fn save_cycle(router: &mut Router<'_>, cycle: &mut Cycle) -> Result<(
     if router.usage.is_durable() {
         let tried = cycle.history.serving.trial.as_ref().map(|trial| cycle.revision(&trial.treatment)).transpose()?;
         let texts = tried.iter().chain([&cycle.current]).flat_map(|revision| revision.entries.texts());
-        router.memory.keep(&router.model, texts).or_log();
+        router.memory.keep(&router.models, texts).or_log();
     }
     cycle.save()
 }

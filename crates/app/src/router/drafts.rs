@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use skillhold_model::{Result, SkillName, err};
+use skillhold_model::{OrLog, Result, SkillName, err};
 use skillhold_route::{Index, IndexEntry, Ranker};
 use skillhold_store::Folder;
 
 use super::Router;
+use super::meaning::embed_skills;
 use super::scope_index::pages_of;
 use crate::context::Context;
 
@@ -48,13 +49,9 @@ pub(crate) fn ranker_with(
     let pages = |entry: &IndexEntry| read(entry).unwrap_or_else(missing);
     let index = Index::in_memory().update(&entries, pages, |_, _| (), |_| String::new())?;
     let mut ranker = Ranker::new(&[vec![Some(&index)], router.indexes()].concat())?;
-    if !lexical
-        && router.model.is_present()
-        && router.load_embedder().is_ok()
-        && let Some(embedder) = &router.embedder
-    {
-        let progress = |done, all| router.cx.ui.working(&format!("Embedding skills: {done} of {all}"));
-        ranker.embed(&router.model, |text| embedder.embed(text), |entry| read(entry)?.ok(), progress)?;
+    if !lexical {
+        // Where a model is damaged, the ranking says so.
+        embed_skills(&mut router.models, &mut ranker, router.cx, |entry| read(entry)?.ok()).or_log();
     }
     Ok(ranker)
 }

@@ -10,13 +10,13 @@ mod events;
 mod fetch;
 mod find;
 mod load;
+mod meaning;
 mod naming;
 mod revisions;
 mod scope_index;
 mod suggestion;
 mod upkeep;
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -24,9 +24,8 @@ use skillhold_evolve::{Actor, Cohort, Episodes, Event, ExperimentId};
 use skillhold_install::{Scope, real_path};
 use skillhold_model::envelope::Degradation;
 use skillhold_model::{Code, Digest, OrLog, Result, SkillName};
-use skillhold_route::model::EmbeddingModel;
 use skillhold_route::{
-    Admission, Embedder, FORMAT, Index, IndexedSkill, RankOptions, Ranker, Ranking, RankingMode, SearchRequest,
+    Admission, Embedders, FORMAT, Index, IndexedSkill, RankOptions, Ranker, Ranking, RankingMode, SearchRequest,
     SkillPage, TextVectors,
 };
 use skillhold_store::{InstallRecord, Ledger};
@@ -37,7 +36,7 @@ pub(crate) use self::drafts::{rank_drafts_too, ranker_with, router_of_drafts};
 pub use self::eval::{EvalOptions, EvalThresholds, Evaluation, evaluate};
 pub(crate) use self::eval::{rank_labelled, read_labelled};
 pub(crate) use self::events::RECORDED_MATCHES;
-pub use self::fetch::{FetchedModel, fetch_model};
+pub use self::fetch::{FetchedModel, FetchedModels, fetch_model};
 pub use self::find::{FindOptions, FindResult, Match, read_requests};
 pub use self::load::LoadedSkill;
 pub(crate) use self::load::handle_of;
@@ -73,8 +72,7 @@ pub struct Router<'a> {
     /// The policy, which may change while a server runs, and how its files looked.
     gate: PolicyGate,
     gate_looks: Digest,
-    pub(crate) model: EmbeddingModel,
-    pub(crate) embedder: Option<Embedder>,
+    pub(crate) models: Embedders,
     /// Whom it is serving.
     pub actor: Actor,
     pub(crate) revisions: ActiveRevisions,
@@ -115,7 +113,6 @@ impl<'a> Router<'a> {
         let cx = usage.cx;
         let cache = &cx.settings.folders.cache;
         let scope_indexes = cx.scopes().map(|scope| ScopeIndex::new(scope, cache)).collect();
-        let model = EmbeddingModel::in_cache(cache);
         Ok(Self {
             cx,
             usage,
@@ -126,8 +123,7 @@ impl<'a> Router<'a> {
             refreshed: None,
             gate: cx.gate().clone(),
             gate_looks: looks_through_links(&cx.gate().files),
-            model,
-            embedder: None,
+            models: Embedders::in_cache(cache),
             actor: local(None),
             revisions: ActiveRevisions::default(),
             memory: TextVectors::default(),
@@ -212,19 +208,6 @@ impl<'a> Router<'a> {
         scope_index::pages(&self.cx.store, &card.entry).ok()?.into_iter().find(|page| page.name() == own)
     }
 
-    /// Makes sure of a vector for each of `texts`. Returns false if meaning has no say here.
-    pub(crate) fn embed_texts(&mut self, texts: &[&str]) -> Result<bool> {
-        if self.prepare_model().is_some() {
-            return Ok(false);
-        }
-        let missing = self.memory.recall(&self.model, texts.iter().copied());
-        for (done, text) in BTreeSet::from_iter(&missing).into_iter().enumerate() {
-            self.cx.ui.working(&format!("Embedding requests: {done} of {}", missing.len()));
-            self.embedder.iter().try_for_each(|embedder| self.memory.learn(embedder, text))?;
-        }
-        Ok(true)
-    }
-
     /// The scope whose index is `layer` of the ranker. Drafts, which come before all scopes, have none.
     fn scope_index(&self, layer: usize) -> Option<&ScopeIndex> {
         let drafts = self.ranker.layers().saturating_sub(self.scope_indexes.len());
@@ -243,25 +226,26 @@ impl<'a> Router<'a> {
         cohort: Option<Cohort>,
     ) -> Result<(Ranking, Vec<Degradation>)> {
         let mut lacks = Vec::new();
+        let mut reader = None;
         if self.ranker.skills() == 0 {
             lacks.push(Degradation::NoSkills);
         } else if !request.has_words() {
             lacks.push(Degradation::NoWords);
         } else if !find.lexical {
-            lacks.extend(self.prepare_meaning(request));
+            reader = self.prepare_meaning(request).map_err(|lack| lacks.push(lack)).ok();
         }
-        let with_meaning = !find.lexical && lacks.is_empty();
-        if !self.prepare_overlay(cohort, with_meaning)? && with_meaning {
+        if !self.prepare_overlay(cohort, reader)? {
             lacks.push(Degradation::EmbeddingsPending);
+            reader = None;
         }
-        let embedder = self.embedder.as_ref().filter(|_| !find.lexical && lacks.is_empty());
+        let embedder = reader.and_then(|profile| self.models.loaded(profile));
         let policy = PolicyFilter::of(self)?;
         let admission = policy.as_ref().map(|policy| policy as &dyn Admission);
         let lens =
             RankOptions { overlay: self.revisions.arm(cohort).overlay.as_ref(), admission, ..RankOptions::default() };
         lacks.extend(self.revisions.is_faulty.then_some(Degradation::RevisionUnreadable));
         let ranking = self.ranker.rank(request, embedder, lens, find.limit, find.explain)?;
-        if embedder.is_some() && (ranking.mode == RankingMode::Lexical || self.ranker.pending() > 0) {
+        if reader.is_some_and(|profile| ranking.mode == RankingMode::Lexical || self.ranker.pending(profile) > 0) {
             lacks.push(Degradation::EmbeddingsPending);
         }
         let notes = || self.scope_indexes.iter().map(|scope_index| &scope_index.note);
@@ -305,31 +289,5 @@ impl<'a> Router<'a> {
     fn judges_skills(&self) -> bool {
         let withholds_any = |one: &ScopeIndex| one.note.unmanaged.keys().take(1).any(|name| self.withholds(one, name));
         self.gate.minds_installs() || self.scope_indexes.iter().any(withholds_any)
-    }
-
-    /// Gets the model and the vectors ready, or says why they can be of no use.
-    fn prepare_meaning(&mut self, request: &SearchRequest<'_>) -> Option<Degradation> {
-        if !request.suits_model() {
-            return Some(Degradation::ModelCannotRead);
-        }
-        self.prepare_model()
-    }
-
-    fn prepare_model(&mut self) -> Option<Degradation> {
-        if self.embedder.is_none() && !self.model.is_present() {
-            return Some(Degradation::ModelMissing);
-        }
-        self.ranker.load_vectors(&self.model);
-        if !self.ranker.has_most_vectors() {
-            return Some(Degradation::EmbeddingsPending);
-        }
-        self.load_embedder().err().map(|_| Degradation::ModelDamaged)
-    }
-
-    fn load_embedder(&mut self) -> Result<()> {
-        if self.embedder.is_none() {
-            self.embedder = Some(Embedder::load(&self.model)?);
-        }
-        Ok(())
     }
 }

@@ -1,11 +1,12 @@
 //! The revisions that the router serves: the one in force, and any that is on trial.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use skillhold_evolve::{Cohort, RequestKey, Revision, RevisionEntries, RevisionEntry, RevisionId, Serving, Trial};
 use skillhold_install::ScopeKind;
 use skillhold_model::envelope::Uuid;
 use skillhold_model::{Digest, Result, SkillName};
+use skillhold_route::model::ModelProfile;
 use skillhold_route::{IndexedSkill, LearnedChanges, LearnedText, Overlay, SkillLocation};
 
 use super::Router;
@@ -29,21 +30,21 @@ pub(super) struct ServedRevision {
     pub revision: Revision,
     /// Made when a ranking first needs it.
     pub overlay: Option<Overlay>,
-    /// Whether its lessons' vectors have been looked for.
-    has_looked_for_vectors: bool,
+    /// The models by which its lessons' vectors have been looked for.
+    looked_for: BTreeSet<ModelProfile>,
     companions: Vec<(SkillName, SkillName)>,
 }
 
 impl ServedRevision {
     fn new(revision: Revision) -> Self {
         let companions = revision.entries.companions().map(|(skill, with)| (skill.clone(), with.clone())).collect();
-        Self { revision, overlay: None, has_looked_for_vectors: false, companions }
+        Self { revision, overlay: None, looked_for: BTreeSet::new(), companions }
     }
 
     /// The skills' numbers, which its overlay holds, have changed.
     fn renumber(&mut self) {
         self.overlay = None;
-        self.has_looked_for_vectors = false;
+        self.looked_for.clear();
     }
 }
 
@@ -81,7 +82,7 @@ impl ActiveRevisions {
     /// Whether a ranking has had to do without the vectors of some lessons.
     pub(super) fn lacks_vectors(&self) -> bool {
         let lacks = |arm: &ServedRevision| {
-            arm.has_looked_for_vectors && arm.overlay.as_ref().is_some_and(|overlay| !overlay.has_meaning())
+            arm.overlay.iter().any(|overlay| arm.looked_for.iter().any(|profile| !overlay.has_meaning(*profile)))
         };
         lacks(&self.control) || lacks(self.arm(Some(Cohort::Treatment)))
     }
@@ -173,22 +174,22 @@ impl Router<'_> {
         ServedRevision::new(revision)
     }
 
-    /// Gets the overlay of `cohort` ready. Returns whether it has all that a ranking by meaning needs.
-    pub(super) fn prepare_overlay(&mut self, cohort: Option<Cohort>, with_meaning: bool) -> Result<bool> {
+    /// Gets the overlay of `cohort` ready. Returns whether it has all that a ranking with `reader` needs.
+    pub(super) fn prepare_overlay(&mut self, cohort: Option<Cohort>, reader: Option<ModelProfile>) -> Result<bool> {
         let arm = self.revisions.arm_mut(cohort);
         if arm.revision.entries.0.is_empty() {
             return Ok(true);
         }
         let mut overlay =
             arm.overlay.take().map_or_else(|| Overlay::new(&self.ranker, &teaching(&arm.revision.entries)), Ok)?;
-        if with_meaning && !overlay.has_meaning() {
-            if self.memory.has_news(&self.model) || !arm.has_looked_for_vectors {
-                self.memory.recall(&self.model, arm.revision.entries.texts());
-                arm.has_looked_for_vectors = true;
+        if let Some(profile) = reader.filter(|profile| !overlay.has_meaning(*profile)) {
+            if self.memory.has_news(&self.models) | arm.looked_for.insert(profile) {
+                self.memory.recall(&self.models, arm.revision.entries.texts());
             }
-            overlay.add_meaning(&self.ranker, &self.memory);
+            overlay.add_meaning(&self.ranker, &self.memory, &self.models, profile);
         }
-        Ok(arm.overlay.insert(overlay).has_meaning())
+        let overlay = arm.overlay.insert(overlay);
+        Ok(reader.is_none_or(|profile| overlay.has_meaning(profile)))
     }
 
     /// The cohort of a request, while there is a trial and its outcome would be recorded.

@@ -16,12 +16,10 @@ use crate::context::Context;
 use crate::usage::local;
 
 const MOST_DESCRIBED_CHARS: usize = 200;
-/// A longer prompt is a pasted log or file, with the task before it.
-const MOST_PROMPT_CHARS: usize = 2000;
 
 /// What to add to `prompt`, if anything.
 pub(crate) fn suggest_skills(cx: &Context<'_>, host: &str, prompt: &str) -> Result<Option<String>> {
-    let prompt = clipped(prompt.trim(), MOST_PROMPT_CHARS);
+    let prompt = prompt.trim();
     let is_command = prompt.split_whitespace().next().is_none_or(|word| word.rfind('/') == Some(0));
     if is_command {
         return Ok(None);
@@ -29,10 +27,10 @@ pub(crate) fn suggest_skills(cx: &Context<'_>, host: &str, prompt: &str) -> Resu
     let mut router = Router::new(cx)?;
     router.refresh_with(Effort::Quick)?;
     let start = Instant::now();
-    let request = SearchRequest::new(&prompt);
+    let request = SearchRequest::new(prompt);
     let cohort = router.cohort_of(RequestKey::of(&request.gist()));
     let (mut ranking, _) = router.rank(&request, &FindOptions::plain(MOST_CLOSE, true), cohort)?;
-    if ranking.verdict().is_doubtful(THRESHOLDS) && router.prepare_meaning(&request).is_none() {
+    if ranking.verdict().is_doubtful(request.is_foreign(), THRESHOLDS) && router.prepare_meaning(&request).is_ok() {
         (ranking, _) = router.rank(&request, &FindOptions::plain(MOST_CLOSE, false), cohort)?;
     }
     if !ranking.verdict().is_sure(THRESHOLDS) {

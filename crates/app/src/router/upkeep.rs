@@ -2,9 +2,10 @@
 
 use serde::Serialize;
 use skillhold_model::{ErrorClass, Result};
-use skillhold_route::Embedder;
+use skillhold_route::model::EmbeddingModel;
 use skillhold_store::disk::FileLock;
 
+use super::meaning::embed_skills;
 use super::scope_index::{self, Unreadable};
 use super::{Effort, Router};
 
@@ -13,7 +14,7 @@ pub struct IndexReport {
     /// How many skills can be offered.
     pub skills: usize,
     pub has_model: bool,
-    /// How many vectors were made now, and how many skills still have none.
+    /// How many skills were given a vector now, and how many still lack one.
     pub embedded: usize,
     pub pending: usize,
     /// How many locked skills are not installed as locked.
@@ -31,14 +32,16 @@ impl Router<'_> {
     /// Brings the indexes fully up to date, vectors too.
     pub fn index(&mut self) -> Result<IndexReport> {
         self.refresh_with(Effort::Thorough)?;
-        let has_model = self.model.is_present();
-        let embedded = if has_model { self.embed()? } else { 0 };
+        let has_model = !self.models.present().is_empty();
+        self.models.present().iter().try_for_each(EmbeddingModel::repair)?;
+        let embedded = self.embed()?;
+        let pending = self.pending();
         let notes = || self.scope_indexes.iter().map(|scope_index| &scope_index.note);
         Ok(IndexReport {
             skills: self.ranker.skills(),
             has_model,
             embedded,
-            pending: self.ranker.pending(),
+            pending,
             unsynced: notes().map(|note| note.unsynced).sum(),
             unreadable: notes().flat_map(|note| note.unreadable.clone()).collect(),
         })
@@ -46,14 +49,13 @@ impl Router<'_> {
 
     /// Whether there is a model, and skills that it has not embedded.
     pub fn has_pending_vectors(&mut self) -> bool {
-        self.ranker.load_vectors(&self.model);
-        (self.ranker.pending() > 0 || self.revisions.lacks_vectors()) && self.model.is_present()
+        (self.pending() > 0 || self.revisions.lacks_vectors()) && !self.models.present().is_empty()
     }
 
     /// Makes the vectors that are pending, unless another server is at it.
     pub fn embed_in_background(&mut self) -> Result<()> {
-        if self.model.is_present()
-            && let Some(_turn) = FileLock::if_free(&self.model.folder.join("embedding.lock"))?
+        if let Some(model) = self.models.present().first()
+            && let Some(_turn) = FileLock::if_free(&model.folder.join("embedding.lock"))?
         {
             self.refresh()?;
             self.embed()?;
@@ -62,15 +64,11 @@ impl Router<'_> {
     }
 
     fn embed(&mut self) -> Result<usize> {
-        self.load_embedder()?;
-        let cx = self.cx;
-        let progress = |done, all| cx.ui.working(&format!("Embedding skills: {done} of {all}"));
-        let read = |entry: &_| scope_index::pages(&cx.store, entry).ok();
-        let embed = |embedder: &Embedder| self.ranker.embed(&self.model, |text| embedder.embed(text), read, progress);
-        let made = self.embedder.as_ref().map_or(Ok(0), embed)?;
+        let read = |entry: &_| scope_index::pages(&self.cx.store, entry).ok();
+        let made = embed_skills(&mut self.models, &mut self.ranker, self.cx, read)?;
         let lessons = self.revisions.lessons();
-        let missing = self.memory.recall(&self.model, lessons.iter().map(String::as_str));
+        let missing = self.memory.recall(&self.models, lessons.iter().map(String::as_str));
         self.embed_texts(&missing)?;
-        self.memory.keep(&self.model, missing).map(|()| made)
+        self.memory.keep(&self.models, missing).map(|()| made)
     }
 }

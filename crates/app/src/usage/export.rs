@@ -5,8 +5,7 @@ use serde::Serialize;
 use skillhold_evolve::{Event, EventKind, NumberedEvent};
 use skillhold_model::envelope::Uuid;
 use skillhold_model::{Result, SkillName};
-use skillhold_route::TextVectors;
-use skillhold_route::model::EmbeddingModel;
+use skillhold_route::{Embedders, TextVectors};
 
 use super::UsageLog;
 
@@ -58,7 +57,7 @@ impl UsageLog<'_> {
         let key = (!everywhere).then(|| self.loop_key()).transpose()?;
         let forgotten = self.usage_store()?.forget(key.as_deref(), wholly)?;
         if wholly {
-            TextVectors::forget(&EmbeddingModel::in_cache(&self.cx.settings.folders.cache))?;
+            TextVectors::forget(&Embedders::in_cache(&self.cx.settings.folders.cache))?;
         }
         let intents = self.cycle(self.cx.gate()).and_then(|cycle| cycle.kept_intents()).unwrap_or_default();
         Ok(Forgotten { forgotten, intents })

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 use skillhold_app::router::{EvalOptions, EvalThresholds, FindOptions};
+use skillhold_route::model::ModelProfile;
 
 #[derive(Debug, Args)]
 pub(crate) struct FindArgs {
@@ -30,10 +31,18 @@ impl FindArgs {
     }
 }
 
+fn profile(name: &str) -> Result<ModelProfile, String> {
+    let names = ModelProfile::ALL.map(|profile| profile.spec().name).join(" and ");
+    ModelProfile::ALL.into_iter().find(|profile| profile.spec().name == name).ok_or(format!("the models are {names}"))
+}
+
 #[derive(Debug, Subcommand)]
 pub(crate) enum ModelCommand {
-    /// Download all-MiniLM-L6-v2 (24 MB) from huggingface.co, or from HF_ENDPOINT
+    /// Download the models from huggingface.co, or from HF_ENDPOINT
     Fetch {
+        /// Only `english` (24 MB) or `multilingual` (223 MB) [default: both, or the one in FOLDER]
+        #[arg(value_name = "NAME", value_parser = profile)]
+        model: Option<ModelProfile>,
         /// Take its files from FOLDER
         #[arg(long, value_name = "FOLDER")]
         from: Option<PathBuf>,

@@ -1,6 +1,6 @@
 //! The answers of the router's commands.
 
-use skillhold_app::router::{CapabilityInfo, Evaluation, FetchedModel, FindResult, IndexReport, LoadedSkill, Match};
+use skillhold_app::router::{CapabilityInfo, Evaluation, FetchedModels, FindResult, IndexReport, LoadedSkill, Match};
 use skillhold_install::{Scope, ScopeKind};
 use skillhold_model::SkillName;
 use skillhold_model::json::word;
@@ -100,16 +100,15 @@ fn also(page: &mut Page, name: &SkillName, capability: &CapabilityInfo) {
     page.line([Span::new(DIM, format!("{name} is {capability_id}{revision}{holder}.{also_read}"))]);
 }
 
-pub(crate) fn fetched(page: &mut Page, model: &FetchedModel, scope: &Scope) {
-    let how = if model.fetched_bytes == 0 {
-        "was there already".into()
-    } else {
-        format!("is in place ({})", size(model.fetched_bytes as u64))
-    };
-    page.line([
-        Span::new(GOOD.bold(), "Done."),
-        format!(" {} {how}: {}", model.model, scope.show_at_home(&model.path)).into(),
-    ]);
+pub(crate) fn fetched(page: &mut Page, fetched: &FetchedModels, scope: &Scope) {
+    for model in &fetched.models {
+        let how = match model.fetched_bytes {
+            0 => "was there already".into(),
+            bytes => format!("is in place ({})", size(bytes as u64)),
+        };
+        let place = scope.show_at_home(&model.path);
+        page.line([Span::new(GOOD.bold(), "Done."), format!(" The {} model {how}: {place}", model.name).into()]);
+    }
     page.line([
         Span::new(ADVICE, "  next: "),
         "`skillhold index` embeds your skills; the MCP server also does, in the background".into(),

@@ -45,6 +45,38 @@ fn top(world: &World, request: &str) -> String {
 }
 
 #[test]
+fn a_typo_a_short_form_and_words_run_together_are_read_as_the_words_of_the_skills() {
+    let world = library();
+    world.write("kit/skills/sheets/SKILL.md", "---\nname: sheets\ndescription: Edits Excel spreadsheets.\n---\n");
+    world.run("add ../kit --routed -a claude -y").exits(0);
+    for (request, name) in [
+        ("waether forcast", "forecast"),
+        ("drafft the relaese notes", "release-notes"),
+        ("releasenotes", "release-notes"),
+        ("edit budget.xlsx", "sheets"),
+    ] {
+        assert_eq!(top(&world, request), name, "{request}");
+    }
+    // Another word is no slip, though it is one letter away.
+    find(&world, "leather").exits(1);
+    find(&world, "sheeps").exits(1);
+    world.run("remove forecast -y").exits(0);
+    find(&world, "waether forcast").exits(1);
+}
+
+#[test]
+fn an_ask_before_or_after_a_long_paste_is_found_at_the_terminal_and_by_the_hook() {
+    let world = routed_library();
+    let log = String::from_iter((0..400).map(|line| format!("12:00:{line} [pool{line}] GET /v1/shard{line} -> 200\n")));
+    let ask = "please draft release notes from the git history";
+    for prompt in [format!("{ask}\n{log}"), format!("{log}\n{ask}"), format!("{log}{ask}\n{log}")] {
+        assert_eq!(top(&world, &prompt), "release-notes");
+        world.run_with_input("hook opencode", json!({ "prompt": prompt }).to_string()).says("- release-notes: ");
+    }
+    find(&world, &log).exits(1);
+}
+
+#[test]
 fn a_skill_is_found_by_its_name_description_keywords_or_body_in_either_language() {
     let world = routed_library();
     for (request, name) in [
@@ -339,6 +371,7 @@ fn a_model_that_is_not_the_pinned_one_is_refused() {
     let fetch = |words: &str| {
         Run::of(world.command(&format!("model fetch {words}")).env("HF_ENDPOINT", format!("{}/", hub.url)))
     };
+    fetch("french").exits(2).says("the models are english and multilingual");
     fetch("--offline").exits(5).says("--from FOLDER");
     fetch(&format!("--from ../hub/{repository}")).exits(2).says("its digest is 44136fa355b3");
     fetch("--from ../kit").exits(2).says("there is no tokenizer.json");

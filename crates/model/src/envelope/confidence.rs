@@ -75,7 +75,7 @@ pub enum Degradation {
     NoWords,
     ModelMissing,
     ModelDamaged,
-    /// The model reads English, and the request is in another script.
+    /// Only the English model has been fetched, and the request is in another script.
     ModelCannotRead,
     EmbeddingsPending,
     /// A lock has skills, or versions of them, that this machine has not installed.

@@ -51,8 +51,8 @@ pub(crate) fn found(text: &mut String, envelope: &Envelope<FindResult>, found: &
         found.matches.iter().try_for_each(|one| row(text, one))?;
         writeln!(text, "If one fits, call load_skill with its name and the correlation_id {id}.")?;
     }
-    // Whether to download the model is no choice for an agent.
-    notes(text, envelope, |lack| *lack != Degradation::ModelMissing)
+    // Whether to download a model is no choice for an agent.
+    notes(text, envelope, |lack| !matches!(lack, Degradation::ModelMissing | Degradation::ModelCannotRead))
 }
 
 pub(crate) fn loaded(text: &mut String, envelope: &Envelope<LoadedSkill>, skill: &LoadedSkill) -> fmt::Result {

@@ -25,7 +25,11 @@ pub(crate) fn list(runs_scripts: bool) -> Vec<Tool> {
     };
     let text = json!({ "type": "string" });
     let texts = json!({ "type": "array", "items": { "type": "string" } });
-    let request = json!({ "type": "string", "description": "The task, in the user's own words" });
+    let request = json!({
+        "type": "string",
+        "description": "One task in a sentence, in the user's own words. Name its tools, file types and error; leave out \
+                        pasted text. If nothing fits, ask again in English, with the usual name for such work",
+    });
     let outcome = json!({ "type": "string", "enum": outcomes::OUTCOMES });
     let find = tool(
         skills::FIND,

@@ -1,4 +1,4 @@
-//! The real embedding model, and the published sets of labelled requests.
+//! The real embedding models, and the published sets of labelled requests.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -15,22 +15,31 @@ use crate::server::Server;
 use crate::world::{Run, World, skill};
 
 const MODEL: &str = "home/.cache/skillhold/models/all-MiniLM-L6-v2-751bff37182d";
+const MULTILINGUAL: &str = "home/.cache/skillhold/models/granite-embedding-107m-multilingual-d6cffd338414";
+const PREPARED: &str = "prepared-1.safetensors";
 /// It shares no word with the skill `forecast`.
 const BY_MEANING: &str = "will it rain tomorrow";
 
-fn installed_model() -> PathBuf {
-    folder("SKILLHOLD_TEST_TOOLS").join(MODEL.replace("home/.cache/skillhold", "skillhold/cache"))
+fn installed(model: &str) -> PathBuf {
+    folder("SKILLHOLD_TEST_TOOLS").join(model.replace("home/.cache/skillhold", "skillhold/cache"))
 }
 
+/// The English model alone, which is all that an English request needs.
 pub(super) fn fetch_model(world: &World) {
-    Run::of(world.command("model fetch --from").arg(installed_model())).exits(0);
+    Run::of(world.command("model fetch --from").arg(installed(MODEL))).exits(0);
 }
 
-/// A mirror of the model's repository, on loopback.
+fn fetch_multilingual_model(world: &World) {
+    Run::of(world.command("model fetch --from").arg(installed(MULTILINGUAL))).exits(0);
+}
+
+/// A mirror of the models' repositories, on loopback.
 pub(super) fn model_hub(world: &World) -> Server {
-    let repository = "hub/Xenova/all-MiniLM-L6-v2/resolve/751bff37182d3f1213fa05d7196b954e230abad9";
-    world.link(&format!("{repository}/onnx"), installed_model());
-    world.link(&format!("{repository}/tokenizer.json"), installed_model().join("tokenizer.json"));
+    let english = "hub/Xenova/all-MiniLM-L6-v2/resolve/751bff37182d3f1213fa05d7196b954e230abad9";
+    world.link(&format!("{english}/onnx"), installed(MODEL));
+    world.link(&format!("{english}/tokenizer.json"), installed(MODEL).join("tokenizer.json"));
+    let other = "hub/ibm-granite/granite-embedding-107m-multilingual/resolve/d6cffd338414d6a1c1f5decfad5fec62eebc90d5";
+    world.link(other, installed(MULTILINGUAL));
     world.serve("hub")
 }
 
@@ -65,10 +74,44 @@ fn meaning_counts_once_skills_are_embedded_and_nothing_but_index_waits_for_that(
     world.write(&format!("{MODEL}/vectors.db"), "x".repeat(9000));
     assert_eq!(brief(&world, "umbrella"), "lexical forecast [embeddings_pending]");
     world.run("index").exits(0).says("(5 embedded now)");
+    // The prepared file is made again from the published ones, as it is in a cache of 0.1.0.
+    let prepared = world.path(&format!("{MODEL}/{PREPARED}"));
+    let whole = fs_err::read(&prepared).unwrap();
+    for (at, notices) in [(whole.len() - 9, "find umbrella"), (whole.len() / 4, "index")] {
+        let mut damaged = whole.clone();
+        damaged[at] ^= 1;
+        fs_err::write(&prepared, damaged).unwrap();
+        world.run(notices).exits(0);
+        assert!(fs_err::read(&prepared).unwrap().ends_with(&whole[whole.len() / 8..]), "{notices}");
+    }
+    fs_err::remove_file(prepared).unwrap();
     world.write(&format!("{MODEL}/model_quantized.onnx"), "x");
     assert_eq!(brief(&world, "umbrella"), "lexical forecast [model_damaged]");
     world.run("index").exits(2).says("model fetch");
     fetch_model(&world);
+    assert_eq!(brief(&world, BY_MEANING), "hybrid forecast []");
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn a_request_in_another_language_is_read_by_the_multilingual_model() {
+    let world = embedded_library();
+    let requests = ["¿va a llover mañana en Madrid? dame el pronóstico del tiempo", "明日の東京の天気予報を教えて"];
+    assert_eq!(brief(&world, requests[1]), "lexical null [no_results,model_cannot_read]");
+    world.run(&format!("find {}", requests[1])).exits(1).says("model fetch multilingual");
+    fetch_multilingual_model(&world);
+    assert_eq!(brief(&world, requests[1]), "lexical null [no_results,embeddings_pending]");
+    assert_eq!(brief(&world, BY_MEANING), "hybrid forecast []");
+    world.run("index").exits(0).says("(4 embedded now)");
+    for request in requests {
+        assert_eq!(brief(&world, request), "hybrid forecast []");
+        world.run_with_input("hook opencode", json!({ "prompt": request }).to_string()).says("- forecast: ");
+    }
+    assert_eq!(brief(&world, "推荐家常菜"), "hybrid 菜谱 []");
+    assert_eq!(brief(&world, "кто выиграл финал кубка"), "hybrid null [no_results]");
+
+    // Alone, it reads English too.
+    fs_err::remove_dir_all(world.path(MODEL)).unwrap();
     assert_eq!(brief(&world, BY_MEANING), "hybrid forecast []");
 }
 
@@ -113,6 +156,8 @@ fn arbitrary_text() -> impl Strategy<Value = String> {
 #[ignore = "run by scripts/test-real"]
 fn any_text_gets_an_answer_with_the_model() {
     let world = embedded_library();
+    fetch_multilingual_model(&world);
+    world.run("index").exits(0);
     let session = std::cell::RefCell::new(Session::initialized(&world));
     let embedded = std::cell::Cell::new(0);
     let config = Config { cases: 400, rng_seed: RngSeed::Fixed(18), failure_persistence: None, ..Config::default() };
@@ -158,7 +203,10 @@ fn the_hook_asks_the_model_where_words_leave_a_doubt() {
 fn a_server_takes_up_a_model_from_a_mirror_and_embeds_in_the_background() {
     let world = routed_library();
     let mut session = Session::initialized(&world);
-    Run::of(world.command("model fetch").env("HF_ENDPOINT", model_hub(&world).url)).exits(0).says("23.7 MB");
+    let hub = model_hub(&world);
+    let fetch = |words| Run::of(world.command(words).env("HF_ENDPOINT", &hub.url)).exits(0);
+    assert_eq!(fetch("model fetch english --json").json()["fetched_bytes"], 23_684_031);
+    fetch("model fetch").says("The english model was there already").says("223");
     world.run("model fetch --offline").exits(0).says("was there already");
 
     let mut answers = (0..1200).map(|_| {
@@ -228,7 +276,11 @@ fn published_set(name: &str, floors: [f64; 2]) {
         with_requests("find --explain --batch").stdout.lines().map(|line| line.parse().unwrap()).collect();
     validate_envelopes(&envelopes);
 
-    fetch_model(&world);
+    if name == "zh-books" {
+        fetch_multilingual_model(&world)
+    } else {
+        fetch_model(&world)
+    }
     world.run("index").exits(0);
     let hybrid = with_requests(&format!("eval --min-hit1 {} --min-kept 0.85 --min-refused 0.85", floors[1]));
     [lexical, hybrid].iter().for_each(|run| println!("{name}: {}", run.stdout.split("Steals").next().unwrap()));
@@ -268,10 +320,11 @@ fn published_skills_are_routed_for_requests_as_people_type_them() {
         let run = Run::of(eval.arg(data("data/routing/typed/dev.jsonl"))).exits(0);
         println!("typed: {}", run.stdout.split("Steals").next().unwrap());
     };
-    evaluate(0.52);
+    evaluate(0.58);
     fetch_model(&world);
+    fetch_multilingual_model(&world);
     world.run("index").exits(0);
-    evaluate(0.56);
+    evaluate(0.65);
 }
 
 #[test]
