@@ -197,7 +197,7 @@ impl Episodes {
             let mut used = |skill, count: fn(&mut UseCounts) -> &mut usize| {
                 let tally = uses.entry(skill).or_default();
                 *count(tally) += 1;
-                tally.last_used = Some(episode.at);
+                tally.last_used = tally.last_used.max(Some(episode.at));
             };
             episode.loaded().into_iter().for_each(|skill| used(skill, |tally| &mut tally.loads));
             for (_, step) in &episode.steps {

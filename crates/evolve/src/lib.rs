@@ -9,6 +9,7 @@ mod complexity;
 mod cycle;
 mod episode;
 mod event;
+mod evidence;
 mod guardrail;
 mod history;
 mod live;
@@ -42,7 +43,8 @@ pub use revision::{Revision, RevisionDiff, RevisionEntries, RevisionEntry, Skill
 pub use rules::LearningRules;
 pub use sequential::{EffectEstimate, Rng};
 pub use usage_store::{
-    BatchWriter, KeptRevisions, MovedUsage, PostgresUsage, Retention, SqliteUsage, UsageStore, WriterStatus,
+    BatchWriter, ImportedKind, ImportedUse, KeptRevisions, LatestPrompt, MovedUsage, PostgresUsage, Retention,
+    SqliteUsage, UsageStore, WriterStatus,
 };
 pub use vocabulary::{
     Actor, ActorRole, AdaptationClass, Cohort, Complexity, ComplexityDimension, DecisionId, ExperimentId, Fitness,

@@ -9,6 +9,7 @@ use skillhold_model::text::count;
 use skillhold_model::{Digest, Result, SkillName};
 
 use crate::episode::{Episode, EpisodeStep, Name};
+use crate::evidence::{Evidence, Weight};
 use crate::vocabulary::rounded;
 use crate::{
     Episodes, LearningRules, Outcome, PressureClass, PressureId, RecordHeader, RequestKey, SkillCatalog, Window,
@@ -31,6 +32,7 @@ pub enum Symptom {
     Misnamed,
     ReportedWrong,
     RankedLow,
+    LoadedInstead,
     Disabled,
     InSource,
     Unmet,
@@ -68,13 +70,19 @@ impl Symptom {
             Self::SearchedAgain | Self::LoadedTogether => SuccessfulButInefficientUsage,
             Self::Switched | Self::Misnamed => RecoverableMisunderstanding,
             Self::ReportedWrong => RepeatedExpectationMismatch,
-            Self::RankedLow => PoorDiscoverability,
+            Self::RankedLow | Self::LoadedInstead => PoorDiscoverability,
             Self::Disabled | Self::InSource => MissingInterfaceCapability,
             Self::Unmet | Self::LacksProgram => MissingBackendCapability,
             Self::PastBoundary => OutOfScopeDemand,
             Self::Denied => ProhibitedDemand,
             Self::ScriptFails | Self::ReportedFailing => ImplementationFailure,
         }
+    }
+
+    /// Whether this many distinct requests make a pressure.
+    fn is_recurring(self, requests: usize) -> bool {
+        let evidence = if self == Self::LoadedInstead { Evidence::Loaded } else { Evidence::Reported };
+        std::iter::repeat_n(evidence.weight_for(), requests).sum::<Weight>().rounded_down() >= LEAST_REQUESTS
     }
 
     fn words(self, skills: &[Name], topic: Option<&str>) -> String {
@@ -89,6 +97,7 @@ impl Symptom {
             Self::Misnamed => format!("{one} was asked for and does not exist, and then {other} worked"),
             Self::ReportedWrong => format!("{one} was the wrong skill{about}"),
             Self::RankedLow => format!("{one} worked, and was not offered first"),
+            Self::LoadedInstead => format!("{one} was loaded with no report, and was not offered first"),
             Self::Disabled => {
                 format!("{one} would have fitted, and is disabled; `skillhold enable {one}` brings it back")
             }
@@ -182,6 +191,9 @@ impl<'e> PressureScan<'e> {
         let is_wrong = !episode.reported_as(Outcome::WrongSkill).is_empty();
         if is_wrong || episode.says_no_skill() || (is_refused && needed.is_empty()) {
             self.unsuccessful.push(episode);
+        }
+        if let Some((Evidence::Loaded, skill)) = Evidence::of_load(episode) {
+            self.note(episode, Symptom::LoadedInstead, &[skill], None);
         }
         let Some(worked) = needed.first() else { return };
         for left in loaded.iter().filter(|skill| !needed.contains(skill)) {
@@ -305,7 +317,7 @@ pub(crate) fn gather(
     for (subject @ (sign, skills, topic), evidence) in &scan.seen {
         let requests = evidence.requests.len();
         let consumers = evidence.consumers.len();
-        if requests < LEAST_REQUESTS || consumers < rules.least_consumers || !scan.is_usual(subject, evidence) {
+        if !sign.is_recurring(requests) || consumers < rules.least_consumers || !scan.is_usual(subject, evidence) {
             continue;
         }
         let topic = topic.as_deref().cloned();

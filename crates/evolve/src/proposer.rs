@@ -1,11 +1,13 @@
 //! The proposer, FLUID's "daimon": it makes proposals from pressures by fixed rules, with no language model.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use jiff::Timestamp;
 use skillhold_model::SkillName;
 use skillhold_model::text::count;
 
+use crate::evidence::{Evidence, Weight};
 use crate::pressure::{LEAST_REQUESTS, Symptom};
 use crate::replay::Case;
 use crate::score::NeededSkill;
@@ -51,8 +53,12 @@ pub(crate) fn intents(
     catalog: &dyn SkillCatalog,
     rules: &LearningRules,
 ) -> Option<ProposedChange> {
-    let cases = Vec::from_iter(observed.cases.iter().filter(|case| Some(case.at) > since));
-    let latest = HashMap::<_, _>::from_iter(cases.iter().map(|case| (case.key, *case)));
+    let cases = Vec::from_iter(
+        observed.cases.iter().filter(|case| Some(case.at) > since && case.evidence != Evidence::Followed),
+    );
+    // Only a report takes an intent away.
+    let reported = cases.iter().filter(|case| case.evidence == Evidence::Reported);
+    let latest = HashMap::<_, _>::from_iter(reported.map(|case| (case.key, *case)));
     let mut diff = RevisionDiff::default();
     let mut known = BTreeMap::<&SkillName, BTreeSet<RequestKey>>::new();
     for entry in &layer.0 {
@@ -77,10 +83,11 @@ pub(crate) fn intents(
         if rules.least_consumers > 1 {
             keep_corroborated(&mut cases, catalog, rules.least_consumers);
         }
-        if (own.is_empty() && cases.len() < LEAST_REQUESTS) || catalog.facts(skill).is_none() {
+        let weight: Weight = cases.iter().map(|case| case.evidence.weight_for()).sum();
+        if (own.is_empty() && weight.rounded_down() < LEAST_REQUESTS) || catalog.facts(skill).is_none() {
             continue;
         }
-        cases.sort_by_key(|case| case.was_met);
+        cases.sort_by_key(|case| (Reverse(case.evidence), case.was_met));
         for case in cases {
             let most = if case.was_met { USUAL_INTENTS } else { MOST_INTENTS };
             if own.len() < most && layer.0.len() + diff.added.len() < MOST_INTENTS_IN_ALL && own.insert(case.key) {
@@ -92,7 +99,11 @@ pub(crate) fn intents(
     let is_cause = |pressure: &&Pressure| {
         matches!(
             pressure.sign,
-            Symptom::RankedLow | Symptom::Switched | Symptom::SearchedAgain | Symptom::ReportedWrong
+            Symptom::RankedLow
+                | Symptom::LoadedInstead
+                | Symptom::Switched
+                | Symptom::SearchedAgain
+                | Symptom::ReportedWrong
         ) && pressure.skills.iter().any(|skill| skills.contains(skill))
     };
     let pressures = Vec::from_iter(observed.pressures.iter().filter(is_cause).map(|pressure| pressure.id.clone()));

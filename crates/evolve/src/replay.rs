@@ -8,7 +8,8 @@ use std::sync::Arc;
 
 use skillhold_model::Result;
 
-use crate::episode::Offer;
+use crate::episode::{Episode, Offer};
+use crate::evidence::{Evidence, Weight};
 use crate::metric::MetricValues;
 use crate::pressure::Texts;
 use crate::score::{CohortScores, Mean, NeededSkill};
@@ -32,6 +33,7 @@ pub(crate) struct Case {
     pub key: RequestKey,
     pub text: String,
     pub want: NeededSkill,
+    pub evidence: Evidence,
     pub at: jiff::Timestamp,
     pub was_met: bool,
     pub consumers: BTreeSet<Arc<String>>,
@@ -41,23 +43,28 @@ pub(crate) struct Case {
 pub(crate) fn cases(episodes: &Episodes, texts: Texts<'_>) -> Result<Vec<Case>> {
     let mut votes = HashMap::<RequestKey, BTreeMap<&Arc<String>, _>>::new();
     let wordless = RequestKey::of(&BTreeSet::new());
-    for episode in episodes.all.iter().rev().filter(|episode| episode.has_text() && episode.key != wordless) {
+    let newest = episodes.all.iter().rev().filter(|episode| episode.has_text() && episode.key != wordless);
+    let is_reported = |episode: &&Episode| episode.first_report().is_some();
+    // Reports come first, so that no load takes the place of one.
+    for episode in newest.clone().filter(is_reported).chain(newest.filter(|episode| !is_reported(episode))) {
         if (votes.len() < MOST_CASES || votes.contains_key(&episode.key))
-            && let Some(want) = NeededSkill::of(episode)
+            && let Some((evidence, want)) = Evidence::of(episode)
         {
             // A consumer has one vote on a request, its latest.
-            votes.entry(episode.key).or_default().entry(&episode.consumer).or_insert((want, episode));
+            votes.entry(episode.key).or_default().entry(&episode.consumer).or_insert((want, episode, evidence));
         }
     }
     let mut cases = Vec::new();
     for (key, votes) in votes {
         let backers = |want: &NeededSkill| {
-            BTreeSet::from_iter(votes.iter().filter(|(_, (other, _))| other == want).map(|(who, _)| Arc::clone(who)))
+            BTreeSet::from_iter(votes.iter().filter(|(_, (other, ..))| other == want).map(|(who, _)| Arc::clone(who)))
         };
-        let winner = votes.values().max_by_key(|(want, episode)| (backers(want).len(), episode.number));
-        let Some((want, episode)) = winner else { continue };
+        let winner =
+            votes.values().max_by_key(|(want, episode, evidence)| (*evidence, backers(want).len(), episode.number));
+        let Some(&(ref want, episode, evidence)) = winner else { continue };
         let was_met = episode.offer.as_ref().is_some_and(|offer| want.is_met_by(offer));
-        let case = |text| Case { key, text, want: want.clone(), at: episode.at, was_met, consumers: backers(want) };
+        let case =
+            |text| Case { key, text, want: want.clone(), evidence, at: episode.at, was_met, consumers: backers(want) };
         cases.extend(texts(episode.number)?.map(|text| (episode.number, case(text))));
     }
     cases.sort_by_key(|(number, _)| std::cmp::Reverse(*number));
@@ -69,8 +76,8 @@ pub(crate) struct Replay {
     pub control: CohortScores,
     pub treatment: CohortScores,
     /// The requests that only the revision serves well, and only its parent.
-    pub wins: usize,
-    pub losses: usize,
+    pub wins: Weight,
+    pub losses: Weight,
     /// Who made those that it wins.
     pub winners: BTreeSet<Arc<String>>,
     /// What an untaught skill gains: by every request as if its skill were one, and by those whose skill is.
@@ -156,9 +163,9 @@ impl Replay {
         if was {
             self.control.compatibility.add(true);
             self.treatment.compatibility.add(is);
-            self.losses += usize::from(!is);
-        } else if is {
-            self.wins += 1;
+            (!is).then(|| self.losses.add(case.evidence.weight_against()));
+        } else if is && case.evidence != Evidence::Followed {
+            self.wins.add(case.evidence.weight_for());
             self.winners.extend(case.consumers.iter().cloned());
         }
     }

@@ -16,7 +16,7 @@ const WRITING_TOOLS: [&str; 7] = ["apply_patch", "create", "edit", "multiedit", 
 
 /// Its paths are as the model wrote them.
 #[derive(Debug)]
-pub(super) enum Call {
+pub(crate) enum Call {
     /// The host's own tool for loading the skill with this name.
     Skill(String),
     Read(String),
@@ -29,7 +29,7 @@ pub(super) enum Call {
 
 impl Call {
     /// `None` for a call that cannot concern a skill or the policy.
-    pub(super) fn of(tool: &str, input: &Value) -> Result<Option<Self>> {
+    pub(crate) fn of(tool: &str, input: &Value) -> Result<Option<Self>> {
         // Some versions of Copilot CLI give the arguments as JSON in a string.
         let parsed: Option<Value> = input.as_str().and_then(|text| serde_json::from_str(text).ok());
         let call = Self::classify(&tool.to_lowercase(), parsed.as_ref().unwrap_or(input));

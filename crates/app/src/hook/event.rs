@@ -19,6 +19,8 @@ pub struct HookEvent {
     pub(super) tool_name: Option<String>,
     #[serde(default, alias = "toolArgs")]
     pub(super) tool_input: Value,
+    #[serde(default, alias = "sessionId")]
+    session_id: Value,
     /// Where the user works.
     pub cwd: Option<PathBuf>,
 }
@@ -47,6 +49,10 @@ impl HookEvent {
             let names_a_tool = ["tool_name", "toolName", "tool_input", "toolArgs"].into_iter().any(has_key);
             UnreadableEvent { cause, may_be_tool_call: names_a_tool || (is_cut && !has_key("prompt")) }
         })
+    }
+
+    pub(super) fn session(&self) -> Option<&str> {
+        self.session_id.as_str()
     }
 
     /// Kimi Code gives a prompt in parts.

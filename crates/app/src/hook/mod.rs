@@ -12,7 +12,6 @@ use skillhold_model::envelope::Uuid;
 use skillhold_model::{Error, Result, SKILL_MD, SkillName, err};
 use skillhold_permit::PermissionKind;
 
-use self::call::Call;
 use self::event::UnreadableEvent;
 use self::rail::{activated, objection_to_call, objection_to_prompt};
 use crate::context::Context;
@@ -20,7 +19,9 @@ use crate::inventory::{Lookup, find_installed};
 use crate::router::suggest_skills;
 use crate::usage::UsageLog;
 
+pub(crate) use self::call::Call;
 pub use self::event::HookEvent;
+pub(crate) use self::rail::{HARMLESS, called};
 
 /// How `host` is answered before a prompt, and before a tool call.
 fn wording(host: Host) -> Result<(PromptReplyFormat, DenialFormat)> {
@@ -54,7 +55,10 @@ pub fn answer_event(cx: &Context<'_>, host: Host, event: &HookEvent) -> Result<O
         Err(cause) if rail::called(host, &prompt).any(|name| is_in_a_folder(cx, host, name)) => Some(unchecked(&cause)),
         outcome => outcome?,
     };
-    note_activation(cx, host, rail::called(host, &prompt).next().map(str::to_owned), objection.is_some());
+    let named = rail::called(host, &prompt).next().map(str::to_owned);
+    let usage = UsageLog::new(cx).in_session(event.session());
+    usage.note_prompt(named.is_none().then_some(&prompt));
+    note_activation(&usage, host, named, objection.is_some());
     if let Some(refusal) = objection.and_then(|why| reply.refusal(&why)) {
         return Ok(Some(refusal));
     }
@@ -65,7 +69,7 @@ pub fn answer_event(cx: &Context<'_>, host: Host, event: &HookEvent) -> Result<O
 fn check_call(cx: &Context<'_>, host: Host, tool: &str, event: &HookEvent) -> Result<Option<String>> {
     let Some(call) = Call::of(tool, &event.tool_input)? else { return Ok(None) };
     let objection = objection_to_call(cx, &call)?;
-    note_activation(cx, host, activated(cx, &call), objection.is_some());
+    note_activation(&UsageLog::new(cx).in_session(event.session()), host, activated(cx, &call), objection.is_some());
     Ok(objection)
 }
 
@@ -76,7 +80,8 @@ fn is_in_a_folder(cx: &Context<'_>, host: Host, name: &str) -> bool {
 }
 
 /// Records that the host itself loads the skill `name`, if that is one of ours.
-fn note_activation(cx: &Context<'_>, host: Host, name: Option<String>, is_stopped: bool) {
+fn note_activation(usage: &UsageLog<'_>, host: Host, name: Option<String>, is_stopped: bool) {
+    let cx = usage.cx;
     let lookup = |name: SkillName| Some((find_installed(cx, &cx.settled_ledger().ok()?, &name).ok()?, name));
     let kind = match name.and_then(|name| lookup(SkillName::from_words(&name).ok()?)) {
         Some((Lookup::Installed(_), skill)) if is_stopped => {
@@ -85,5 +90,5 @@ fn note_activation(cx: &Context<'_>, host: Host, name: Option<String>, is_stoppe
         Some((Lookup::Installed(_), skill)) => EventKind::Load { skill },
         _ => return,
     };
-    UsageLog::new(cx).note(Some(host.id()), (Uuid::new_v4(), false), kind);
+    usage.note(Some(host.id()), (Uuid::new_v4(), false), kind);
 }

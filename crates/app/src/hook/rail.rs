@@ -20,14 +20,14 @@ use crate::permits::read_grants;
 const INTERPRETERS: [&str; 15] =
     ["", "bash", "bun", "dash", "deno", "node", "perl", "php", "python", "ruby", "sh", "source", "tsx", "uv", "zsh"];
 /// Programs that may look at a skill which must not be used, since they put none of it before the model.
-const HARMLESS: [&str; 6] = ["git", "ls", "rm", "skillhold", "stat", "test"];
+pub(crate) const HARMLESS: [&str; 6] = ["git", "ls", "rm", "skillhold", "stat", "test"];
 
 fn sentence(error: &Error) -> String {
     format!("Skillhold: {error}. Go on without it, and tell the user.")
 }
 
 /// A skill that the user names, as `/NAME` or in Codex `$NAME`, is loaded with no tool call.
-pub(super) fn called(host: Host, prompt: &str) -> impl Iterator<Item = &str> {
+pub(crate) fn called(host: Host, prompt: &str) -> impl Iterator<Item = &str> {
     let words = || prompt.split_whitespace();
     let slashed = words().take(1).filter_map(|word| word.strip_prefix('/')).filter(|name| !name.contains('/'));
     slashed.chain(words().filter_map(|word| word.strip_prefix('$')).filter(move |_| host.id() == "codex").take(8))

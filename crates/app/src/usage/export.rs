@@ -23,6 +23,9 @@ pub struct KeptRequest {
 pub struct Forgotten {
     /// Events.
     pub forgotten: usize,
+    /// The sessions and loads that were imported from transcripts, if any were.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub imported: Option<usize>,
     /// The requests that this loop's revisions still hold.
     pub intents: usize,
 }
@@ -49,6 +52,8 @@ impl UsageLog<'_> {
                 requests.extend(search.request.map(|request| KeptRequest { at, correlation_id, request, top }));
             }
         })?;
+        // Imported ones are recorded late.
+        requests.sort_by_key(|request| request.at);
         Ok(requests)
     }
 
@@ -56,11 +61,12 @@ impl UsageLog<'_> {
     pub fn forget_usage(&self, wholly: bool, everywhere: bool) -> Result<Forgotten> {
         self.agree_to_forget(wholly)?;
         let key = (!everywhere).then(|| self.loop_key()).transpose()?;
+        let imported = Some(self.forget_imported(everywhere)?).filter(|rows| *rows > 0);
         let forgotten = self.usage_store()?.forget(key.as_deref(), wholly)?;
         if wholly {
             TextVectors::forget(&EmbeddingModel::in_cache(&self.cx.settings.folders.cache))?;
         }
         let intents = self.cycle(self.cx.gate()).and_then(|cycle| cycle.kept_intents()).unwrap_or_default();
-        Ok(Forgotten { forgotten, intents })
+        Ok(Forgotten { forgotten, imported, intents })
     }
 }

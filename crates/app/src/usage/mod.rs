@@ -2,6 +2,8 @@
 
 mod cycle;
 mod export;
+mod imported;
+mod prompts;
 mod recording;
 
 use std::sync::{Arc, OnceLock};
@@ -15,6 +17,7 @@ use skillhold_store::Ledger;
 use crate::context::{Context, TEAM};
 
 pub use self::export::{Forgotten, KeptRequest};
+pub(crate) use self::prompts::{task_in, unanswered_search};
 pub(crate) use self::recording::LOCAL;
 pub use self::recording::local;
 
@@ -25,12 +28,14 @@ pub struct UsageLog<'a> {
     store: OnceLock<Arc<dyn UsageStore>>,
     /// For a log in memory, the revision that it starts from in place of the project's.
     start: Option<Revision>,
+    /// The conversation of the host whose hook is recording.
+    session: Option<String>,
 }
 
 impl<'a> UsageLog<'a> {
     /// The data folder's, or a team's database. It is opened when it is first needed.
     pub fn new(cx: &'a Context<'a>) -> Self {
-        Self { cx, store: OnceLock::new(), start: None }
+        Self { cx, store: OnceLock::new(), start: None, session: None }
     }
 
     /// The same, with its events and what it serves going through `writer`.
@@ -40,7 +45,7 @@ impl<'a> UsageLog<'a> {
 
     pub(crate) fn in_memory(cx: &'a Context<'a>, start: Revision) -> Result<Self> {
         let store: Arc<dyn UsageStore> = Arc::new(SqliteUsage::in_memory()?);
-        Ok(Self { cx, store: store.into(), start: Some(start) })
+        Ok(Self { store: store.into(), start: Some(start), ..Self::new(cx) })
     }
 
     pub(crate) fn is_durable(&self) -> bool {
@@ -102,7 +107,7 @@ impl<'a> UsageLog<'a> {
     }
 }
 
-fn days(count: u32) -> SignedDuration {
+pub(crate) fn days(count: u32) -> SignedDuration {
     SignedDuration::from_hours(24 * i64::from(count))
 }
 

@@ -12,7 +12,7 @@ use crate::context::PolicyGate;
 
 /// The id of whoever has no token.
 pub(crate) const LOCAL: &str = "local";
-const MOST_KEPT_CHARS: usize = 1000;
+pub(super) const MOST_KEPT_CHARS: usize = 1000;
 
 /// Whoever uses skills on this machine. They are one consumer, by whichever agent.
 pub fn local(agent: Option<&str>) -> Actor {
@@ -56,7 +56,8 @@ impl UsageLog<'_> {
     pub(crate) fn write_down(&self, gate: &PolicyGate, scope: &str, event: Event) {
         let write = || {
             let scope = if scope.is_empty() { &self.registered_loop_key()? } else { scope };
-            self.usage_store()?.record(scope, &[event], None)?;
+            let prompt = self.prompt_before(gate, scope, &event).or_log().flatten();
+            self.usage_store()?.record(scope, &Vec::from_iter(prompt.into_iter().chain([event])), None)?;
             self.expire(gate)
         };
         if self.records(gate) {

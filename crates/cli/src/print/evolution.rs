@@ -34,8 +34,9 @@ pub(crate) fn requests(page: &mut Page, requests: &[KeptRequest]) {
     page.table("", &Vec::from_iter(requests.iter().map(row)), true);
 }
 
-pub(crate) fn forgotten(page: &mut Page, &Forgotten { forgotten, intents }: &Forgotten, wholly: bool) {
-    page.line([format!("Forgot {}.", count(forgotten, "event"))]);
+pub(crate) fn forgotten(page: &mut Page, &Forgotten { forgotten, imported, intents }: &Forgotten, wholly: bool) {
+    let imports = if imported.is_some() { ", and what was imported from transcripts" } else { "" };
+    page.line([format!("Forgot {}{imports}.", count(forgotten, "event"))]);
     let (holder, remedy) = match wholly {
         true => (REVISION, "take them out, or delete the file"),
         false => ("what was approved", "`--all` forgets all that is not committed"),

@@ -64,6 +64,7 @@ impl ReplayRun {
         least_consumers: usize,
     ) -> (ExperimentStatus, String) {
         let Replay { wins, losses, winners, .. } = &self.replay;
+        let (wins, losses) = (wins.rounded_down(), losses.rounded_up());
         let expected = &hypothesis.expected_outcome;
         let needs_gain = hypothesis.adaptation_class == AdaptationClass::Presentation && !self.diff.is_empty();
         let tally = format!("of {}, it wins {wins} and loses {losses}", count(self.cases, "request"));
@@ -77,7 +78,7 @@ impl ReplayRun {
             }
             Some(open) => open.words(),
             None if !expected.is_met(metrics) => format!("it was to give a {expected}, and {tally}"),
-            None if needs_gain && !is_beyond_chance(*wins, *losses) => format!("{tally}, which may be chance"),
+            None if needs_gain && !is_beyond_chance(wins, losses) => format!("{tally}, which may be chance"),
             None if needs_gain && winners.len() < least_consumers => "too few consumers gain by it".into(),
             None if self.compares_offers() => return (ExperimentStatus::Passed, tally),
             None => return (ExperimentStatus::Passed, "it leaves the ranking as it is".into()),

@@ -8,9 +8,9 @@ use skillhold_model::envelope::Uuid;
 use skillhold_model::{Code, Result, SkillName};
 
 use crate::{
-    Actor, ActorRole, Cycle, Event, EventKind, HypothesisStatus, LearningRules, Outcome, RecordHeader, ReplayAnswer,
-    ReplayRequest, RequestKey, Revision, RevisionEntries, RevisionEntry, Ruling, SearchEvent, SkillCatalog, SkillFacts,
-    SqliteUsage, StepReport, UnservedSkill, UsageStore,
+    Actor, ActorRole, Cycle, Event, EventKind, HypothesisStatus, ImportedKind, ImportedUse, LatestPrompt,
+    LearningRules, Outcome, RecordHeader, ReplayAnswer, ReplayRequest, RequestKey, Revision, RevisionEntries,
+    RevisionEntry, Ruling, SearchEvent, SkillCatalog, SkillFacts, SqliteUsage, StepReport, UnservedSkill, UsageStore,
 };
 
 /// It offers the skill that has learned a word of the request, and else `usual`.
@@ -135,6 +135,31 @@ fn evidence_ages_out_of_the_window_and_then_out_of_the_record() {
         usage_store.expire(crate::Retention { now, keep: SignedDuration::from_hours(24) }).unwrap();
     }
     assert_eq!(usage_store.forget(Some("here"), false).unwrap(), 62);
+}
+
+#[test]
+fn what_is_imported_expires_by_its_own_time_though_newer_events_came_first() {
+    let usage_store = complaints(alike("one").take(1));
+    let ago = |hours| Timestamp::now() - SignedDuration::from_hours(hours);
+    let expire = || {
+        for now in [ago(24), ago(0)] {
+            usage_store.expire(crate::Retention { now, keep: SignedDuration::from_hours(24) }).unwrap();
+        }
+    };
+    let old = Event { at: ago(72), ..usage_store.event("here", 1).unwrap().unwrap() };
+    usage_store.record("here", &[old], Some("imported")).unwrap();
+    expire();
+    assert_eq!([1, 3].map(|number| usage_store.event("here", number).unwrap().is_some()), [true, false]);
+
+    let [old, new] = [72, 1].map(|hours| ImportedUse { at: ago(hours), host: "a".into(), kind: ImportedKind::Session });
+    usage_store.add_imported("here", [&old, &new]).unwrap();
+    expire();
+    assert_eq!(usage_store.imported("here", Timestamp::MIN).unwrap(), BTreeSet::from([new]));
+
+    usage_store.set_prompt("here", &LatestPrompt { at: ago(72), session: None, text: None }).unwrap();
+    assert!(usage_store.unanswered_prompt("here").unwrap().is_some());
+    expire();
+    assert!(usage_store.unanswered_prompt("here").unwrap().is_none());
 }
 
 #[test]

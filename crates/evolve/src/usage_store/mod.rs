@@ -1,5 +1,6 @@
 //! Where a loop's events, revisions and history are kept. Each catalog has a scope of its own there.
 
+mod local;
 mod postgres;
 mod retention;
 mod sqlite;
@@ -14,6 +15,7 @@ use skillhold_model::envelope::Uuid;
 
 use crate::{Event, LearningHistory, Revision, RevisionId, Serving};
 
+pub use self::local::{ImportedKind, ImportedUse, LatestPrompt};
 pub use self::postgres::{MovedUsage, PostgresUsage};
 pub use self::retention::Retention;
 pub use self::sqlite::SqliteUsage;

@@ -13,7 +13,7 @@ use skillhold_model::{Result, err};
 use skillhold_store::database::{Database, Salvage, Schema, SqlResult, json, parses};
 
 use super::retention::Clock;
-use super::{KeptRevisions, Retention, UsageStore};
+use super::{ImportedUse, KeptRevisions, LatestPrompt, Retention, UsageStore};
 use crate::{Event, LearningHistory, Revision, RevisionId, Serving};
 
 const SCHEMA: Schema = Schema {
@@ -35,6 +35,13 @@ const SCHEMA: Schema = Schema {
         // It is only ever emptied, into the ledger.
         "CREATE TABLE members (scope TEXT PRIMARY KEY, version INTEGER NOT NULL, record TEXT NOT NULL)",
         "CREATE TABLE clock (id INTEGER PRIMARY KEY CHECK (id = 0), record TEXT NOT NULL)",
+        "
+        CREATE TABLE prompts (
+            scope TEXT PRIMARY KEY, at INTEGER NOT NULL, last_event INTEGER NOT NULL, record TEXT NOT NULL);
+        CREATE TABLE imported (scope TEXT NOT NULL, at INTEGER NOT NULL, record TEXT NOT NULL, UNIQUE (scope, record));
+        CREATE INDEX imported_by_time ON imported (at);
+        CREATE INDEX batches_by_time ON events (at) WHERE once IS NOT NULL;
+    ",
     ],
     records: &[
         ("events", "record", parses::<Event>),
@@ -43,6 +50,8 @@ const SCHEMA: Schema = Schema {
         ("revisions", "record", parses::<Revision>),
         ("members", "record", parses::<Vec<TokenRecord>>),
         ("clock", "record", parses::<Clock>),
+        ("prompts", "record", parses::<LatestPrompt>),
+        ("imported", "record", parses::<ImportedUse>),
     ],
 };
 /// Closing folds the log into the file, which flushes the disk. A quick command leaves a log this short to the next.
@@ -117,7 +126,11 @@ impl SqliteUsage {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn one<R: serde::de::DeserializeOwned>(&self, sql: &str, values: impl rusqlite::Params) -> Result<Option<R>> {
+    pub(super) fn one<R: serde::de::DeserializeOwned>(
+        &self,
+        sql: &str,
+        values: impl rusqlite::Params,
+    ) -> Result<Option<R>> {
         Ok(self.database().records::<i64, R>(sql, values)?.pop().map(|(_, record)| record))
     }
 }
@@ -187,15 +200,21 @@ impl UsageStore for SqliteUsage {
         }
         let before = retention.deletes_before(clock).as_second();
         // Events come in order of time, but for any that a wrong clock dated, so the first tells whether any is due.
+        // Imported ones come late, and the first of each batch of those has `once`.
         let sql = "SELECT coalesce((SELECT at FROM events WHERE at <= max(?1, ?2) ORDER BY number LIMIT 1) < ?1, 0)
-                   OR EXISTS (SELECT 1 FROM revisions WHERE at < ?1)";
+                   OR EXISTS (SELECT 1 FROM events WHERE once IS NOT NULL AND at < ?1)
+                   OR EXISTS (SELECT 1 FROM revisions WHERE at < ?1)
+                   OR EXISTS (SELECT 1 FROM prompts WHERE at < ?1)
+                   OR EXISTS (SELECT 1 FROM imported WHERE at < ?1)";
         let times = [before, retention.now.as_second()];
         if !database.with(|db| Ok(db.prepare_cached(sql)?.query_row(times, |row| row.get::<_, bool>(0))?))? {
             return Ok(true);
         }
         database.write(false, |db| {
-            db.execute("DELETE FROM events WHERE at < ?", [before])?;
-            Ok(db.execute("DELETE FROM revisions WHERE at < ?", [before])?)
+            for table in ["events", "revisions", "prompts", "imported"] {
+                db.execute(&format!("DELETE FROM {table} WHERE at < ?"), [before])?;
+            }
+            Ok(())
         })?;
         database.empty_log(false).map(|_| true)
     }
@@ -208,6 +227,7 @@ impl UsageStore for SqliteUsage {
             db.execute(&format!("{of_loops} WHERE scope = coalesce(?, scope)"), [scope])?;
             let sql = "DELETE FROM revisions WHERE scope = coalesce(?, scope) AND (? OR at IS NOT NULL)";
             db.execute(sql, params![scope, wholly])?;
+            db.execute("DELETE FROM prompts WHERE scope = coalesce(?, scope)", [scope])?;
             Ok(db.execute("DELETE FROM events WHERE scope = coalesce(?, scope)", [scope])?)
         })?;
         if !database.empty_log(true)? {
