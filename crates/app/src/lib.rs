@@ -5,6 +5,7 @@
 //!
 //! [`Context`]: context::Context
 
+pub mod activity;
 pub mod advice;
 pub mod auditor;
 pub mod authoring;
@@ -21,5 +22,6 @@ mod sources;
 pub mod storage;
 pub mod team;
 mod token_store;
+pub mod transcripts;
 pub mod usage;
 pub mod verifier;

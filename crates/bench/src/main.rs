@@ -17,6 +17,7 @@ mod run;
 mod stand;
 mod talk;
 mod team;
+mod transcripts;
 
 use std::path::{Path, PathBuf};
 
@@ -29,7 +30,7 @@ const KEEP_TEXT: &str = "[[rule]]\ncapability = 'telemetry.usage.record'\ndecisi
 type Measure = fn(&Setup) -> BenchResult<Vec<Figure>>;
 
 /// Each part's name and heading.
-const PARTS: [(&str, &str, Measure); 8] = [
+const PARTS: [(&str, &str, Measure); 9] = [
     ("install", "Installing", install::measure),
     ("route", "Routing", route::measure),
     ("ranking", "Ranking under strain", ranking::measure),
@@ -37,6 +38,7 @@ const PARTS: [(&str, &str, Measure); 8] = [
     ("check", "Checking", check::measure),
     ("audit", "Auditing", audit::measure),
     ("evolve", "Learning", evolve::measure),
+    ("transcripts", "Importing transcripts", transcripts::measure),
     ("team", "A team's server", team::measure),
 ];
 

@@ -129,7 +129,7 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<ErrorClass>> 
             terminal.hints(found.degradation.iter().copied().filter_map(advice));
             found.trouble()
         }
-        Command::Usage(args) => evolve::usage(cx, args, terminal)?,
+        Command::Usage(args) => crate::usage::usage(cx, args, &cli.global, terminal)?,
         Command::Feedback(args) => evolve::feedback(cx, args, terminal)?,
         Command::Evolve(command) => evolve::evolve(cx, command, &cli.global, terminal)?,
         // Its exit code is its script's, so `main` has taken it.

@@ -34,7 +34,8 @@ pub(crate) fn settings(Cli { global, command }: &Cli) -> Result<Settings> {
     // A variable outlives the job that it was set for, and must not send the searches of other projects to the team.
     let is_for_teams = match command {
         Command::Serve(serve) => serve.listen().is_some(),
-        other => matches!(other, Command::Token(_) | Command::Evolve(_) | Command::Usage(_)),
+        Command::Usage(usage) => !usage.import && !usage.skills,
+        other => matches!(other, Command::Token(_) | Command::Evolve(_)),
     };
     Ok(Settings {
         cwd,

@@ -1,33 +1,16 @@
-//! `usage`, `feedback` and `evolve`.
+//! `feedback` and `evolve`.
 
 use serde_json::json;
 use skillhold_app::context::Context;
 use skillhold_app::learner::{self, DecideOptions};
+use skillhold_app::permits;
 use skillhold_app::router::Router;
-use skillhold_app::usage::UsageLog;
-use skillhold_app::{permits, team};
 use skillhold_evolve::{HypothesisStatus, Ruling};
 use skillhold_model::{ErrorClass, Result};
 
-use crate::args::{EvolveCommand, FeedbackArgs, Global, UsageArgs, VerdictArg};
+use crate::args::{EvolveCommand, FeedbackArgs, Global, VerdictArg};
 use crate::print::{evolution, experiments};
 use crate::terminal::Terminal;
-
-pub(crate) fn usage(cx: &Context<'_>, args: &UsageArgs, terminal: &Terminal) -> Result<Option<ErrorClass>> {
-    if args.export {
-        UsageLog::new(cx).export_usage(&mut |event| _ = terminal.stream(&event))?;
-    } else if args.moves {
-        let moved = team::move_usage(cx)?;
-        terminal.answer(&moved, |page| crate::print::serving::moved(page, &moved));
-    } else if args.forget {
-        let forgotten = UsageLog::new(cx).forget_usage(args.all, args.everywhere)?;
-        terminal.answer(&forgotten, |page| evolution::forgotten(page, &forgotten, args.all));
-    } else {
-        let requests = UsageLog::new(cx).usage()?;
-        terminal.answer(&json!({ "requests": requests }), |page| evolution::requests(page, &requests));
-    }
-    Ok(None)
-}
 
 pub(crate) fn feedback(cx: &Context<'_>, args: &FeedbackArgs, terminal: &Terminal) -> Result<Option<ErrorClass>> {
     let envelope = learner::report(&mut Router::new(cx)?, &args.resolve());

@@ -15,6 +15,7 @@ mod risk;
 mod routing;
 mod serving;
 mod terminal;
+mod usage;
 
 use std::io::Write;
 use std::process::ExitCode;

@@ -1,6 +1,7 @@
 //! `adopt`: take over what hosts already have.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use skillhold_install::npm::{Importer, NpmLock};
 use skillhold_install::{Adopter, Goal, Hosts, Problem, Source, State, WantedSkill};
@@ -9,7 +10,8 @@ use skillhold_model::{Result, SkillName, did_you_mean, err};
 
 use super::approval::{ChangeOptions, Goals, PlanReport, approve_and_apply, make_plan};
 use super::import::npm_lock_path;
-use crate::context::Context;
+use super::maintain::routing_goals;
+use crate::context::{Context, Workspace};
 use crate::inventory::unmanaged_in;
 use crate::sources::resolver;
 
@@ -25,6 +27,39 @@ pub struct AdoptOptions {
 
 pub fn adopt(cx: &Context<'_>, adopt: &AdoptOptions, change: ChangeOptions) -> Result<PlanReport> {
     let workspace = cx.open_to_change()?;
+    conclude(cx, &workspace, "adopt", adoption(cx, &workspace, adopt)?, change)
+}
+
+/// Moves the skills `names` behind the router, and in the same plan takes over those that nothing manages.
+pub(crate) fn adopt_and_route(cx: &Context<'_>, names: Vec<String>, change: ChangeOptions) -> Result<PlanReport> {
+    let workspace = cx.open_to_change()?;
+    let known = workspace.state.names();
+    let (managed, names): (Vec<_>, Vec<_>) =
+        names.into_iter().partition(|name| known.iter().any(|other| other.as_str() == name));
+    // With no names, either step would take every skill.
+    let adopt = AdoptOptions { names, sources: Vec::new(), hosts: Hosts::new() };
+    let mut adoption = if adopt.names.is_empty() { Adoption::default() } else { adoption(cx, &workspace, &adopt)? };
+    for goal in adoption.goals.goals.values_mut() {
+        if let Goal::Have(want) = goal {
+            want.request.routed = true;
+        }
+    }
+    if !managed.is_empty() {
+        let Goals { goals, problems, .. } = routing_goals(cx, &workspace, &managed, true)?;
+        adoption.goals.goals.extend(goals);
+        adoption.goals.problems.extend(problems);
+    }
+    conclude(cx, &workspace, "route", adoption, change)
+}
+
+#[derive(Default)]
+struct Adoption {
+    goals: Goals,
+    /// The lock of npm `skills`, if there is one.
+    npm_lock: Option<PathBuf>,
+}
+
+fn adoption(cx: &Context<'_>, workspace: &Workspace, adopt: &AdoptOptions) -> Result<Adoption> {
     let state = &workspace.state;
     let path = npm_lock_path(cx);
     let npm = NpmLock::read(&path, cx.scope.show(&path))?;
@@ -38,7 +73,7 @@ pub fn adopt(cx: &Context<'_>, adopt: &AdoptOptions, change: ChangeOptions) -> R
     let offered = unmanaged.skills.keys().chain(plugins.keys()).chain(absent.iter().map(|(name, ..)| name)).collect();
     let chosen = choose(cx, state, &offered, &adopt.names)?;
 
-    let resolver = resolver(cx, &workspace);
+    let resolver = resolver(cx, workspace);
     let sources = sources(cx, state, adopt)?;
     // A mistyped source must not pass for one that lacks the skills.
     sources.iter().take(adopt.sources.len()).try_for_each(|source| resolver.fetcher.fetch(source, &[]).map(drop))?;
@@ -69,9 +104,18 @@ pub fn adopt(cx: &Context<'_>, adopt: &AdoptOptions, change: ChangeOptions) -> R
         Problem::with(name, error.hint("to manage both, add the plugin with `--plugin NAME --as OTHER`"))
     }));
     goals.extras.files = adopter.extras;
+    Ok(Adoption { goals, npm_lock: npm.is_some().then_some(path) })
+}
 
-    let mut proposal = make_plan(cx, &workspace, "adopt", &goals, change)?;
-    if npm.is_some() && !proposal.is_empty() {
+fn conclude(
+    cx: &Context<'_>,
+    workspace: &Workspace,
+    command: &str,
+    Adoption { goals, npm_lock }: Adoption,
+    change: ChangeOptions,
+) -> Result<PlanReport> {
+    let mut proposal = make_plan(cx, workspace, command, &goals, change)?;
+    if let Some(path) = npm_lock.filter(|_| !proposal.is_empty()) {
         proposal
             .plan
             .warn(format!("{} stays as it is; update these skills with Skillhold alone", cx.scope.show(&path)));

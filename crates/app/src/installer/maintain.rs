@@ -123,14 +123,18 @@ pub fn set_enabled(
 /// Moves skills behind the router, or into their hosts' folders, edits included.
 pub fn set_routed(cx: &Context<'_>, names: &[String], routed: bool, change: ChangeOptions) -> Result<PlanReport> {
     let workspace = cx.open_to_change()?;
+    let goals = routing_goals(cx, &workspace, names, routed)?;
+    plan_and_apply(cx, &workspace, if routed { "route" } else { "unroute" }, goals, change)
+}
+
+pub(super) fn routing_goals(cx: &Context<'_>, workspace: &Workspace, names: &[String], routed: bool) -> Result<Goals> {
     let mut requests = select_requests(&cx.scope, &workspace.state, names)?;
     requests.values_mut().for_each(|request| request.routed = routed);
     // A plugin has no place behind the router, which is worth an error only if it was named.
     requests.retain(|name, request| {
         !(request.routed && request.plugin().is_some()) || names.iter().any(|word| word == name.as_str())
     });
-    let goals = as_locked(cx, &workspace, requests, false);
-    plan_and_apply(cx, &workspace, if routed { "route" } else { "unroute" }, goals, change)
+    Ok(as_locked(cx, workspace, requests, false))
 }
 
 /// Removes skills: from `hosts` only, or with none named altogether.

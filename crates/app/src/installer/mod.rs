@@ -21,6 +21,7 @@ mod trial;
 mod update;
 
 pub use self::add::{AddOptions, add};
+pub(crate) use self::adopt::adopt_and_route;
 pub use self::adopt::{AdoptOptions, adopt};
 pub use self::after_checkout::{after_checkout, connect_git};
 pub use self::approval::{ChangeOptions, PlanOutcome, PlanReport};

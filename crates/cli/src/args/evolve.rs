@@ -16,25 +16,6 @@ use super::ApprovalArgs;
 use super::router::share;
 
 #[derive(Debug, Args)]
-pub(crate) struct UsageArgs {
-    /// Print every event, one JSON object a line [default: list the requests whose text is kept]
-    #[arg(long)]
-    pub export: bool,
-    /// Copy the events, the history and the tokens from this machine into the empty `--database`
-    #[arg(long = "move", conflicts_with_all = ["export", "forget"])]
-    pub moves: bool,
-    /// Delete the events
-    #[arg(long, conflicts_with = "export")]
-    pub forget: bool,
-    /// Also delete all that was learned, proposed and decided
-    #[arg(long, requires = "forget")]
-    pub all: bool,
-    /// Forget in every project, also in those that have moved or gone
-    #[arg(long, requires = "forget")]
-    pub everywhere: bool,
-}
-
-#[derive(Debug, Args)]
 pub(crate) struct FeedbackArgs {
     /// How it went
     outcome: OutcomeArg,

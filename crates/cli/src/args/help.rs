@@ -49,7 +49,7 @@ const RARE_FLAGS: [(&str, &[&str]); 3] = [
     ("database", &["serve", "token", "evolve", "usage"]),
     ("yes", &[
         "add", "sync", "update", "remove", "restore", "undo", "redo", "enable", "disable", "route", "unroute", "import",
-        "adopt", "patch", "connect", "disconnect", "gc", "verify", "evolve", "run",
+        "adopt", "patch", "connect", "disconnect", "gc", "verify", "evolve", "run", "usage",
     ]),
 ];
 

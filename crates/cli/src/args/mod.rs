@@ -8,6 +8,7 @@ mod permits;
 mod risk;
 mod router;
 mod serving;
+mod usage;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -21,12 +22,13 @@ use skillhold_model::{Digest, Result};
 pub(crate) use self::authoring::{
     BundleCommand, CapabilityArgs, CheckArgs, Chosen, Format, NewArgs, PackArgs, SignArgs,
 };
-pub(crate) use self::evolve::{EvolveCommand, FeedbackArgs, UsageArgs, VerdictArg};
+pub(crate) use self::evolve::{EvolveCommand, FeedbackArgs, VerdictArg};
 pub(crate) use self::mistakes::advice_on_mistake;
 pub(crate) use self::permits::{LogArgs, PermitCommand, RunArgs};
 pub(crate) use self::risk::{AuditArgs, GraphCommand, QueryArgs};
 pub(crate) use self::router::{EvalArgs, FindArgs, ModelCommand};
 pub(crate) use self::serving::{ServeArgs, TokenCommand, UiArgs};
+pub(crate) use self::usage::UsageArgs;
 
 /// Install, verify, route and sandbox AI agent skills
 #[derive(Debug, Parser)]
@@ -228,7 +230,7 @@ pub(crate) enum Command {
     Index,
     /// Measure how well labelled requests are routed
     Eval(EvalArgs),
-    /// List, export, move or delete recorded usage
+    /// List, import, export, move or delete recorded usage
     Usage(UsageArgs),
     /// Report whether a skill worked
     Feedback(FeedbackArgs),

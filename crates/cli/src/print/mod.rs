@@ -1,5 +1,6 @@
 //! Values as text for people.
 
+pub(crate) mod activity;
 mod answers;
 pub(crate) mod audit;
 pub(crate) mod authoring;

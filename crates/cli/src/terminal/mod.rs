@@ -146,13 +146,18 @@ impl Terminal {
 
     /// Says how a plan ended.
     pub(crate) fn conclude(&self, report: &PlanReport, scope: &Scope) {
+        self.conclude_as(report, report, scope);
+    }
+
+    /// The same, with `document` as the answer under `--json`.
+    pub(crate) fn conclude_as(&self, document: &impl Serialize, report: &PlanReport, scope: &Scope) {
         if let Some(found) =
             report.verification.as_ref().filter(|_| !self.json && (!self.quiet || report.error.is_some()))
         {
             self.say(|page| print::verification(page, found, scope, self.verbose));
         }
         if !self.quiet || self.json {
-            self.answer(report, |page| print::verdict(page, report, scope));
+            self.answer(document, |page| print::verdict(page, report, scope));
         }
         let is_listed = |error: &&Error| report.plan.problems.iter().any(|problem| problem.error == **error);
         if let Some(error) = report.error.as_ref().filter(|error| !is_listed(error)) {

@@ -3,6 +3,7 @@
 //! The tests under `real` need programs or data from outside, and belong to `scripts/test-real`.
 #![cfg(test)]
 
+mod activity;
 mod approval;
 mod archives;
 mod authoring;

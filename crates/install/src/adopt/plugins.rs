@@ -21,14 +21,14 @@ const SETTINGS: [(&str, &str, &str, &[&str]); 3] = [
 /// One plugin that is switched on in one file of settings.
 #[derive(Debug)]
 pub struct HostPlugin {
-    pub(super) host: Host,
+    pub host: Host,
     pub settings: PathBuf,
     /// The keys of its switch there.
     pub(super) switch: Vec<String>,
     pub(super) marketplace: Option<Source>,
     pub(super) commit: Option<String>,
     /// The host's copy.
-    pub(super) copy: Option<PathBuf>,
+    pub copy: Option<PathBuf>,
 }
 
 fn read(path: &Path) -> Result<TextFile> {

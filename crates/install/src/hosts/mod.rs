@@ -96,7 +96,7 @@ impl Machine {
     }
 
     /// The path that a template of the table stands for, unless its variable is unset.
-    pub(crate) fn expand(&self, template: &str, project: &Path) -> Option<PathBuf> {
+    pub fn expand(&self, template: &str, project: &Path) -> Option<PathBuf> {
         let (start, rest) = template.split_once('/').unwrap_or((template, ""));
         let base = match start.strip_prefix('$') {
             Some(name) => self.variables.get(name).cloned().or_else(|| {

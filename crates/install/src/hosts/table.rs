@@ -34,6 +34,7 @@ pub const VARIABLES: &[(&str, Option<&str>)] = &[
     ("SARVAM_HOME", Some(".sarvam")),
     ("VIBE_HOME", Some(".vibe")),
     ("XDG_CONFIG_HOME", Some(".config")),
+    ("XDG_DATA_HOME", Some(".local/share")),
 ];
 
 /// Id, name, project folder, user folder, and the paths that show that it is installed.

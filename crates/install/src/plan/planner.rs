@@ -180,10 +180,13 @@ impl Planner<'_> {
         let state = self.state;
         let want = goal.want();
         let inherited = want.and_then(|want| want.inherited.as_ref());
+        let is_routed = want.is_some_and(|want| want.request.routed);
         let record = match inherited {
             Some(Inherited { folders, links, base, .. }) => Some(InstallRecord {
                 folders: folders.clone(),
                 links: links.clone(),
+                // Links alone lead to their author's folder. With no layout to claim them, this does.
+                in_place: links.first().filter(|_| folders.is_empty() && is_routed).map(|link| crate::real_path(link)),
                 ..InstallRecord::of(base.digest())
             }),
             None => state.records.get(name).cloned(),

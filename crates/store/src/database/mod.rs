@@ -1,5 +1,6 @@
 //! A SQLite file in the data folder: private to the user, versioned, and safe to share between processes.
 
+mod foreign;
 mod salvage;
 
 use std::path::{Path, PathBuf};
@@ -13,6 +14,7 @@ use skillhold_model::{Error, Result, err};
 
 use crate::disk::{self, FileLock};
 
+pub use self::foreign::each_foreign_row;
 pub use self::salvage::Salvage;
 
 /// Another process holds the write lock only while it inserts rows.
@@ -44,6 +46,12 @@ fn is_damage(cause: &(dyn std::error::Error + 'static)) -> bool {
         Some(code) => [ErrorCode::DatabaseCorrupt, ErrorCode::NotADatabase, ErrorCode::Unknown].contains(&code),
         None => true,
     }
+}
+
+/// The address at which SQLite reads the file with no lock and no log.
+fn immutable(path: &Path) -> PathBuf {
+    let escaped = skillhold_model::slashed(path).replace('%', "%25").replace('?', "%3F").replace('#', "%23");
+    format!("file:{escaped}?immutable=1").into()
 }
 
 impl Schema {
@@ -86,8 +94,7 @@ impl Database {
             if disk::exists(&log)? {
                 return Err(error);
             }
-            let escaped = skillhold_model::slashed(&path).replace('%', "%25").replace('?', "%3F").replace('#', "%23");
-            Self::connect(Path::new(&format!("file:{escaped}?immutable=1")), path, schema).map_err(|_| error)
+            Self::connect(&immutable(&path), path, schema).map_err(|_| error)
         })
     }
 

@@ -35,6 +35,10 @@ pub(crate) enum Script {
     Runs(String),
     /// Calls this tool once, with these arguments or with this text.
     Calls(&'static str, Value),
+    /// Makes these calls, one for each request, whichever agent it is from.
+    CallsInTurn(Vec<(&'static str, Value)>),
+    /// Has Codex start a subagent, which makes this call, and waits for that.
+    Delegates(Box<(&'static str, Value)>),
     /// Asks the router, if it has heard of one, and loads the skill once that has named it.
     Routes,
     Refuses(u16),
@@ -147,6 +151,14 @@ impl Seen {
                 self.script = Script::NeverTriggers;
                 call
             }
+            (Script::CallsInTurn(calls), ..)
+                if let ([(tool, input), rest @ ..], false) = (&calls[..], tools.is_empty()) =>
+            {
+                let call = Reply::Call((*tool).into(), input.clone());
+                self.script = Script::CallsInTurn(rest.to_vec());
+                call
+            }
+            (Script::Delegates(call), ..) => delegate(&request, call),
             (Script::Routes, false, _) => route(&text, &tools),
             (Script::Loops, ..) => load,
             (Script::Strays, ..) => Reply::Call("nonesuch".into(), json!({ "turn": self.requests })),
@@ -176,6 +188,22 @@ impl Seen {
             None => format!("data: {}\n\n", event.to_string().trim_matches('"')),
         };
         (200, "text/event-stream", events.iter().map(line).collect::<String>().into())
+    }
+}
+
+fn delegate(request: &Value, (tool, input): &(&str, Value)) -> Reply {
+    const TASK: &str = "Do the helper's part";
+    let items = request["input"].as_array().unwrap();
+    let calls = Vec::from_iter(items.iter().filter(|item| item["type"] == "function_call"));
+    let is_helper = calls.iter().all(|call| call["name"] != "spawn_agent") && request.to_string().contains(TASK);
+    match calls.len() {
+        0 if is_helper => Reply::Call((*tool).into(), input.clone()),
+        0 => {
+            let task = json!({ "task_name": "helper", "message": TASK, "fork_turns": "none" });
+            Reply::Call("collaboration.spawn_agent".into(), task)
+        }
+        1 if !is_helper => Reply::Call("collaboration.wait_agent".into(), json!({ "timeout_ms": 30_000 })),
+        _ => Reply::Text("No idea"),
     }
 }
 

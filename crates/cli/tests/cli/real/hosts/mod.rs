@@ -9,6 +9,7 @@ mod plugins;
 mod recorded;
 mod router;
 mod surroundings;
+mod transcripts;
 
 use std::process::Command;
 

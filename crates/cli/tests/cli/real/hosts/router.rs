@@ -1,6 +1,7 @@
 //! `connect` in the six real hosts. Their model is a scripted stand-in that records what it is sent.
 
 use std::path::Path;
+use std::process::Command;
 
 use serde_json::{Value, json};
 
@@ -49,6 +50,19 @@ pub(super) const SETTINGS: [(&str, &str); 5] = [
     ),
 ];
 
+/// `words` in the project, with Skillhold on the `PATH` and every host's model at `url`.
+pub(super) fn with_model(world: &World, url: &str, words: &str) -> Command {
+    let mut command = super::quietly(among_hosts(world.program("timeout")));
+    let hosts = super::super::folder("SKILLHOLD_TEST_TOOLS").join("hosts/bin");
+    let ours = Path::new(BINARY).parent().unwrap();
+    command.env("PATH", format!("{}:{}:/usr/bin:/bin", ours.display(), hosts.display()));
+    command.env("PWD", world.path("project"));
+    command.envs([("GEMINI_API_KEY", "own"), ("GOOGLE_GEMINI_BASE_URL", url), ("COPILOT_ALLOW_ALL", "true")]);
+    command.envs([("COPILOT_PROVIDER_BASE_URL", &*format!("{url}/v1")), ("COPILOT_MODEL", "gpt-4.1")]);
+    command.arg("120").args(words.split(' '));
+    command
+}
+
 /// A user with 1,000 skills in `kit`, whose Skillhold keeps its files where a variable says.
 struct User {
     world: World,
@@ -79,18 +93,10 @@ impl User {
     }
 
     fn attempt(&self, words: &str, last: &[&str]) -> Run {
-        let mut command = super::quietly(among_hosts(self.world.program("timeout")));
-        let url = &self.model.server.url;
-        let hosts = super::super::folder("SKILLHOLD_TEST_TOOLS").join("hosts/bin");
-        command.env(
-            "PATH",
-            format!("{}:{}:/usr/bin:/bin", Path::new(BINARY).parent().unwrap().display(), hosts.display()),
-        );
-        command.env("SKILLHOLD_HOME", self.world.path("ours")).env("PWD", self.world.path("project"));
-        command.envs([("GEMINI_API_KEY", "own"), ("GOOGLE_GEMINI_BASE_URL", url), ("COPILOT_ALLOW_ALL", "true")]);
-        command.envs([("COPILOT_PROVIDER_BASE_URL", &*format!("{url}/v1")), ("COPILOT_MODEL", "gpt-4.1")]);
+        let mut command = with_model(&self.world, &self.model.server.url, words);
+        command.env("SKILLHOLD_HOME", self.world.path("ours"));
         command.envs(self.token.iter().map(|token| ("SKILLHOLD_TOKEN", token)));
-        Run::of(command.arg("120").args(words.split(' ')).args(last))
+        Run::of(command.args(last))
     }
 
     /// What the host printed, and the first request in which it offered the model tools.
