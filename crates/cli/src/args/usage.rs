@@ -5,13 +5,16 @@ use clap::{Arg, ArgGroup, Args};
 use super::ApprovalArgs;
 
 /// `requires` alone would let `--forget --dry-run` through, since clap drops a requirement that is in a conflict.
-fn of_import(flag: Arg) -> Arg {
+fn approval_needs_import(flag: Arg) -> Arg {
+    if !["dry_run", "approve"].contains(&flag.get_id().as_str()) {
+        return flag;
+    }
     flag.requires("import").conflicts_with_all(["skills", "export", "moves", "forget"])
 }
 
 #[derive(Debug, Args)]
 #[command(group = ArgGroup::new("action").args(["import", "skills", "export", "moves", "forget"]))]
-#[command(mut_arg("dry_run", of_import), mut_arg("approve", of_import))]
+#[command(mut_args(approval_needs_import))]
 pub(crate) struct UsageArgs {
     /// Read your hosts' transcripts, show which skills are used, and plan to move the idle ones behind the router
     #[arg(long)]
