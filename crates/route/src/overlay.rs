@@ -1,10 +1,10 @@
 //! What a revision does to a ranking. It leaves the index alone, so two revisions can be served side by side.
 //!
 //! A skill that has been taught some texts gets a new score, from its old one and from how like them the request is.
-//! The weights put that on the scale of the untaught skills. They were fitted by softmax over the `toole` set, taught
-//! from `history.jsonl` and asked from `dev.jsonl`, and the reverse.
+//! The more lessons it has, the more they count against its own text. The weights put that on the scale of the untaught
+//! skills. `docs/tasks/teach.md` says what they were fitted on.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt::Debug;
 
 use skillhold_model::{Result, SkillName};
@@ -17,8 +17,15 @@ use crate::vectors::restored;
 use crate::{Embedding, IndexEntry, Ranker, SearchRequest, TextVectors};
 
 const CUTS: [(Cut, f32); 3] = [(Cut::Words, 1.0), (Cut::Prefixes, 1.0), (Cut::Pairs, 0.25)];
+/// Runs of this many letters of a stem let "weatherman" meet "weather".
+const GRAM_CHARS: usize = 4;
+const GRAM_WEIGHT: f32 = 0.5;
 /// A skill's own name and description count as this many lessons.
-const OWN_WORDS: f32 = 2.0;
+const OWN_WORDS: f32 = 0.5;
+/// With this many lessons, a skill's score rests half on them. One lesson must not cost a skill its other requests.
+const HALF_TRUSTED: f32 = 4.0;
+/// What a request gains if it has a skill's keyword, or just the words of one of its lessons.
+const LITERAL_GAIN: f32 = 0.5;
 /// A request that is this like a skill's lessons, by words or by meaning, fits it.
 const SURE_BY_WORDS: f32 = 0.25;
 const SURE_BY_MEANING: f32 = 0.6;
@@ -61,7 +68,12 @@ pub struct RankOptions<'a> {
     pub admission: Option<&'a dyn Admission>,
 }
 
-type OverlayTerm = (Cut, String);
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum OverlayTerm {
+    Cut(Cut, String),
+    Gram([char; GRAM_CHARS]),
+}
+
 type Bag = BTreeMap<OverlayTerm, f32>;
 
 /// A term that some learned skill has.
@@ -87,8 +99,10 @@ pub struct Overlay {
 struct LearnedSkill {
     skill: usize,
     lessons: Vec<String>,
-    /// The words of each lesson that is a keyword.
-    keywords: Vec<Vec<OverlayTerm>>,
+    /// The words of each lesson, and whether it is a keyword.
+    literals: Vec<(Vec<OverlayTerm>, bool)>,
+    /// How far its lessons repeat its description, whose words would then count twice.
+    echo: f32,
     span: Option<Subspace>,
 }
 
@@ -97,9 +111,21 @@ fn bag(text: &Text) -> Bag {
     for (cut, weight) in CUTS {
         let mut counts = BTreeMap::new();
         text.each_term(cut, |term, _| *counts.entry(term).or_insert(0) += 1);
-        bag.extend(counts.into_iter().map(|(term, count)| ((cut, term.into_owned()), damped(count) * weight)));
+        for (term, count) in counts {
+            if cut == Cut::Words {
+                let marked = Vec::from_iter(['^'].into_iter().chain(term.chars()).chain(['$']));
+                for gram in marked.windows(GRAM_CHARS).filter_map(<[char]>::first_chunk) {
+                    *bag.entry(OverlayTerm::Gram(*gram)).or_default() += damped(count) * GRAM_WEIGHT;
+                }
+            }
+            bag.insert(OverlayTerm::Cut(cut, term.into_owned()), damped(count) * weight);
+        }
     }
     bag
+}
+
+fn words_of(bag: &Bag) -> Vec<OverlayTerm> {
+    bag.keys().filter(|term| matches!(term, OverlayTerm::Cut(Cut::Words, _))).cloned().collect()
 }
 
 fn length(bag: &Bag) -> f32 {
@@ -109,10 +135,23 @@ fn length(bag: &Bag) -> f32 {
 impl LearnedSkill {
     /// `bags` has one for each of `lessons`.
     fn new(skill: usize, lessons: &[LearnedText<'_>], bags: &[Bag]) -> Self {
-        let words = |bag: &Bag| Vec::from_iter(bag.keys().filter(|(cut, _)| *cut == Cut::Words).cloned());
-        let keywords = lessons.iter().zip(bags).filter(|(lesson, _)| lesson.is_keyword).map(|(_, bag)| words(bag));
-        let keywords = keywords.filter(|words| !words.is_empty()).collect();
-        Self { skill, lessons: lessons.iter().map(|lesson| lesson.text.to_owned()).collect(), keywords, span: None }
+        let literals = lessons.iter().zip(bags).map(|(lesson, bag)| (words_of(bag), lesson.is_keyword));
+        let literals = literals.filter(|(words, _)| !words.is_empty()).collect();
+        let lessons = lessons.iter().map(|lesson| lesson.text.to_owned()).collect();
+        Self { skill, lessons, literals, echo: 0.0, span: None }
+    }
+
+    /// Whether `asked`, a request's words, has one of its keywords or is one of its lessons.
+    fn is_literal(&self, asked: &[OverlayTerm]) -> bool {
+        self.literals.iter().any(|(words, is_keyword)| match is_keyword {
+            true => words.iter().all(|word| asked.contains(word)),
+            false => words == asked,
+        })
+    }
+
+    fn trust(&self) -> f32 {
+        let lessons = self.lessons.len() as f32;
+        lessons / (lessons + HALF_TRUSTED)
     }
 }
 
@@ -127,10 +166,10 @@ impl Overlay {
                 Some(new) => overlay.descriptions.entry(skill).or_insert((*new).to_owned()).clone(),
                 None => ranker.corpus.card(skill)?.1.description,
             };
-            let own = (OWN_WORDS, bag(&Text::of(&format!("{name} {description}"))));
+            let own = bag(&Text::of(&format!("{name} {description}")));
             let taught = Vec::from_iter(lessons.iter().map(|lesson| bag(&Text::of(lesson.text))));
             overlay.skills.push(LearnedSkill::new(skill, lessons, &taught));
-            bags.push(Vec::from_iter(taught.into_iter().map(|bag| (1.0, bag)).chain([own])));
+            bags.push((own, taught));
         }
         overlay.index(bags);
         // A skill that has come since keeps its own name.
@@ -148,29 +187,40 @@ impl Overlay {
         ((self.skills.len() as f32 + PHANTOM_SKILLS + 1.0) / (skills as f32 + 0.5)).ln()
     }
 
+    /// `bag` weighted by rarity, with a length of 1.
     fn weighed(&self, mut bag: Bag) -> Bag {
         for (term, weight) in &mut bag {
             *weight *= self.terms.get(term).map_or_else(|| self.rarity(0), |known| known.rarity);
         }
+        let length = length(&bag);
+        bag.values_mut().for_each(|weight| *weight /= length);
         bag
     }
 
-    /// Each learned skill's texts become one vector of terms, in which what many of them share counts for less than its sum.
-    fn index(&mut self, skills: Vec<Vec<(f32, Bag)>>) {
-        let mut having = BTreeMap::<_, usize>::new();
-        for texts in &skills {
-            let terms = BTreeSet::from_iter(texts.iter().flat_map(|(_, bag)| bag.keys()));
+    /// Each learned skill's own text and its lessons become one vector of terms, in which what many of them share counts
+    /// for less than its sum.
+    fn index(&mut self, skills: Vec<(Bag, Vec<Bag>)>) {
+        let mut having = HashMap::<_, usize>::new();
+        for (own, lessons) in &skills {
+            let terms = HashSet::<_>::from_iter(lessons.iter().chain([own]).flat_map(Bag::keys));
             terms.into_iter().for_each(|term| *having.entry(term).or_default() += 1);
         }
         for (term, count) in having {
             self.terms.insert(term.clone(), Known { rarity: self.rarity(count), skills: Vec::new() });
         }
-        for (learned, texts) in skills.into_iter().enumerate() {
+        for (learned, (own, lessons)) in skills.into_iter().enumerate() {
+            let texts = (lessons.len() + 1) as f32;
             let mut sum = Bag::new();
-            for (count, bag) in texts.into_iter().map(|(count, bag)| (count, self.weighed(bag))) {
-                let scale = count / length(&bag);
-                bag.into_iter().for_each(|(term, weight)| *sum.entry(term).or_default() += scale * weight);
+            for (term, weight) in lessons.into_iter().flat_map(|lesson| self.weighed(lesson)) {
+                *sum.entry(term).or_default() += weight;
             }
+            let mut echo = 0.0;
+            for (term, weight) in self.weighed(own) {
+                let taught = sum.entry(term).or_default();
+                echo += *taught * weight / texts;
+                *taught += OWN_WORDS * weight;
+            }
+            self.skills.get_mut(learned).into_iter().for_each(|skill| skill.echo = echo);
             let whole = sum.values().sum::<f32>();
             for (term, weight) in sum {
                 self.terms.entry(term).and_modify(|known| known.skills.push((learned, (weight / whole).sqrt())));
@@ -202,10 +252,9 @@ impl Overlay {
     /// How like each learned skill's texts a request is, by words.
     fn likenesses(&self, asked: &Bag) -> Vec<f32> {
         let mut sums = vec![0.0; self.skills.len()];
-        let scale = length(asked).recip();
         for (term, weight) in asked {
             for (learned, own) in self.terms.get(term).into_iter().flat_map(|known| &known.skills) {
-                sums.get_mut(*learned).into_iter().for_each(|sum| *sum += scale * weight * own);
+                sums.get_mut(*learned).into_iter().for_each(|sum| *sum += weight * own);
             }
         }
         sums
@@ -220,24 +269,27 @@ impl Overlay {
         scores: &mut [f32],
     ) -> Vec<usize> {
         let asked = self.weighed(bag(request));
+        let asked_words = words_of(&asked);
         let mut sure = Vec::new();
         let skills = self.skills.iter().zip(self.likenesses(&asked));
         for (learned, words) in skills.filter(|(learned, _)| Some(learned.skill) != untaught) {
             let Some(score) = scores.get_mut(learned.skill) else { continue };
-            let has_keyword = learned.keywords.iter().any(|words| words.iter().all(|word| asked.contains_key(word)));
-            let words = if has_keyword { words.max(SURE_BY_WORDS) } else { words };
-            let (new, near) = match (meaning, &learned.span) {
+            let is_literal = learned.is_literal(&asked_words);
+            let trust = learned.trust();
+            let (gain, near) = match (meaning, &learned.span) {
                 (Some((request, cosines)), Some(span)) => {
                     let near = span.nearness(request);
-                    let spanned = span.coverage(request);
                     let own = cosines.get(learned.skill).copied().unwrap_or(0.0);
-                    (0.42 * *score + 1.4 * words + 1.88 * near + 1.97 * spanned - 1.18 * own + span.bias, near)
+                    let meant = 2.79 * near + 2.85 * span.coverage(request) - 2.09 * own - 2.25 * span.likeness;
+                    let gain = trust * (2.62 * words + meant - 0.75 * *score - 0.14);
+                    (gain + 0.36 / (learned.lessons.len() + 1) as f32, near)
                 }
-                (Some(_), None) => (*score + 1.4 * words, 0.0),
-                (None, _) => (0.25 * *score + 4.0 * words - 0.02, 0.0),
+                (Some(_), None) => (1.4 * words, 0.0),
+                (None, _) => (trust * (5.98 * words - 0.87 * *score) + 0.92 * words - 0.98 * learned.echo, 0.0),
             };
-            *score = (new - self.handicap).max(TRACE * (*score + words));
-            sure.extend((words >= SURE_BY_WORDS || near >= SURE_BY_MEANING).then_some(learned.skill));
+            let gain = if is_literal { gain.max(0.0) + LITERAL_GAIN } else { gain };
+            *score = (*score + gain - self.handicap).max(TRACE * (*score + words));
+            sure.extend((is_literal || words >= SURE_BY_WORDS || near >= SURE_BY_MEANING).then_some(learned.skill));
         }
         for (skill, into) in &self.merges {
             let own = scores.get_mut(*skill).map(std::mem::take).unwrap_or_default();

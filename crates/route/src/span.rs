@@ -9,8 +9,8 @@ const USUAL_LIKENESS: (f32, f32) = (0.35, 2.0);
 pub(crate) struct Subspace {
     centre: Embedding,
     basis: Vec<Embedding>,
-    /// Lessons that are all alike are like any near request, and few are like none. This evens that out.
-    pub bias: f32,
+    /// How alike its vectors are. Lessons that are all alike are like any near request.
+    pub likeness: f32,
 }
 
 fn dot(a: &[f32], b: &[f32]) -> f32 {
@@ -43,7 +43,7 @@ impl Subspace {
         let (usual, belief) = USUAL_LIKENESS;
         let likeness = ((length * length - all) / all + usual * belief) / (lessons + belief);
         let basis = rows.iter().filter_map(|row| row.first_chunk::<DIMENSIONS>().copied()).collect();
-        Self { centre, basis, bias: 1.12 / all - 1.37 * likeness - 0.28 }
+        Self { centre, basis, likeness }
     }
 
     /// How like the lessons as a whole `request` is.
