@@ -104,6 +104,16 @@ embedding_model() {
   SKILLHOLD_HOME=$SKILLHOLD_TEST_TOOLS/skillhold "$1" model fetch >/dev/null
 }
 
+# llama.cpp's server, and a small chat model for it.
+chat_model() {
+  local model=$SKILLHOLD_TEST_TOOLS/SmolLM2-135M-Instruct.gguf
+  conda_program llama-server llama.cpp=9222 'llama.cpp=*=cpu*'
+  [ -e "$model" ] && return
+  python_packages_in gguf gguf==0.19.0 huggingface_hub==2.9.0 numpy==2.6.0 safetensors==0.8.0
+  "$SKILLHOLD_TEST_TOOLS/gguf/bin/python" crates/cli/tests/cli/real/to_gguf.py "$model.part"
+  mv "$model.part" "$model"
+}
+
 skills_ref() {
   python_packages skills-ref==0.1.1 pyyaml==6.0.5
 }

@@ -24,4 +24,5 @@ pub use dependencies::prefer_locked;
 pub use inspection::{SkillAudit, inspect};
 pub use rules::{AuditRule, RuleRow};
 pub use scan::{Dependency, Need};
+pub use text::hidden::has_hidden_text;
 pub use text::secrets::redacted;

@@ -8,7 +8,7 @@ use skillhold_app::context::{Approval, Context, Ui, Unattended};
 use skillhold_app::installer::{self, AddOptions, AdoptOptions, Against, PlanReport};
 use skillhold_app::router::{self, Router};
 use skillhold_app::verifier::{self, LiveOptions, VerifyOptions, VerifyOutcome};
-use skillhold_app::{inventory, storage};
+use skillhold_app::{inventory, learner, storage};
 use skillhold_install::Problem;
 use skillhold_model::trigger_tests::Expectation;
 use skillhold_model::{Code, ErrorClass, Result};
@@ -16,7 +16,7 @@ use skillhold_model::{Code, ErrorClass, Result};
 use crate::args::{AddArgs, ChangeArgs, Cli, Command, FindArgs, ModelCommand, NamedArgs, SwitchArgs, VerifyArgs};
 use crate::authoring::Authoring;
 use crate::terminal::Terminal;
-use crate::{environment, evolve, man, permits, print, risk, routing, serving};
+use crate::{environment, evolve, man, permits, print, risk, routing, serving, teach};
 
 /// Runs the command. `Ok` holds the trouble that it found, if any.
 pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<ErrorClass>> {
@@ -91,8 +91,8 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<ErrorClass>> 
         }
         Command::Restore(NamedArgs { names, change }) => report(installer::restore(cx, names, options(change))?),
         Command::Patch { skills, drop } => report(installer::patch(cx, &skills.names, *drop, options(&skills.change))?),
-        Command::Undo(change) => report(installer::undo(cx, options(change))?),
-        Command::Redo(change) => report(installer::redo(cx, options(change))?),
+        Command::Undo(change) => report(learner::undo(cx, options(change))?),
+        Command::Redo(change) => report(learner::redo(cx, options(change))?),
         Command::Import { hosts, change } => report(installer::import(cx, &hosts.resolve()?, options(change))?),
         Command::Gc { older_than, consent } => report(storage::gc(cx, *older_than, consent.approval(cli.global.yes))?),
         Command::Recover { save } => {
@@ -129,6 +129,7 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<ErrorClass>> 
             terminal.hints(found.degradation.iter().copied().filter_map(advice));
             found.trouble()
         }
+        Command::Teach(args) => teach::teach(cx, args, &cli.global, terminal)?,
         Command::Usage(args) => evolve::usage(cx, args, terminal)?,
         Command::Feedback(args) => evolve::feedback(cx, args, terminal)?,
         Command::Evolve(command) => evolve::evolve(cx, command, &cli.global, terminal)?,

@@ -34,7 +34,7 @@ pub(crate) fn settings(Cli { global, command }: &Cli) -> Result<Settings> {
     // A variable outlives the job that it was set for, and must not send the searches of other projects to the team.
     let is_for_teams = match command {
         Command::Serve(serve) => serve.listen().is_some(),
-        other => matches!(other, Command::Token(_) | Command::Evolve(_) | Command::Usage(_)),
+        other => matches!(other, Command::Token(_) | Command::Evolve(_) | Command::Usage(_) | Command::Teach(_)),
     };
     Ok(Settings {
         cwd,

@@ -14,6 +14,7 @@ mod print;
 mod risk;
 mod routing;
 mod serving;
+mod teach;
 mod terminal;
 
 use std::io::Write;

@@ -50,6 +50,14 @@ pub trait SkillCatalog {
     /// Whether `entry` is a version that asks for, or is seen to use, what the installed one does not.
     /// `None` if its files cannot be had.
     fn widens(&mut self, entry: &RevisionEntry) -> Option<bool>;
+    /// The requests that the skill's own tests say that it fits.
+    fn trigger_tests(&self, _skill: &SkillName) -> Vec<String> {
+        Vec::new()
+    }
+    /// Answers from now on without having seen those of `asked` that are trigger tests of their skill.
+    fn hold_out(&mut self, _asked: &[(&str, &SkillName)]) -> Result<()> {
+        Ok(())
+    }
     /// What the router would answer under `layer`.
     fn answers(&mut self, layer: &RevisionEntries, probes: &[ReplayRequest<'_>]) -> Result<Vec<ReplayAnswer>>;
 }

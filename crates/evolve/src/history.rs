@@ -80,6 +80,11 @@ pub struct Hypothesis {
     pub revision: RevisionId,
     /// Of the change as it was proposed, so that the proposer proposes none twice.
     pub change_sha256: Digest,
+    /// Whether it came from `teach`, and the undone teaching that it brings back.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub taught: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub redoes: Option<HypothesisId>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -244,6 +249,25 @@ impl LearningHistory {
     pub fn promotions(&self) -> impl DoubleEndedIterator<Item = &Hypothesis> {
         let promotions = self.decisions.iter().filter(|decision| decision.ruling == Ruling::Promote);
         promotions.filter_map(|decision| self.hypothesis(&decision.hypothesis).ok())
+    }
+
+    /// The promotion of the latest teaching that stands, and the undo of the one that a redo would bring back.
+    pub fn next_teachings(&self) -> [Option<&HypothesisDecision>; 2] {
+        let mut done = Vec::<&HypothesisDecision>::new();
+        let mut undone = Vec::<&HypothesisDecision>::new();
+        for decision in &self.decisions {
+            let Some(hypothesis) = self.hypothesis(&decision.hypothesis).ok().filter(|one| one.taught) else {
+                continue;
+            };
+            if decision.ruling == Ruling::Undo {
+                done.retain(|promotion| promotion.hypothesis != hypothesis.id);
+                undone.push(decision);
+            } else {
+                undone.retain(|undo| hypothesis.redoes.as_ref().is_some_and(|redone| undo.hypothesis != *redone));
+                done.push(decision);
+            }
+        }
+        [done.pop(), undone.pop()]
     }
 
     /// Oldest first.

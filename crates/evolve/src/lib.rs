@@ -9,6 +9,7 @@ mod complexity;
 mod cycle;
 mod episode;
 mod event;
+mod example;
 mod guardrail;
 mod history;
 mod live;
@@ -21,15 +22,17 @@ mod revision_file;
 mod rules;
 mod score;
 mod sequential;
+mod teaching_check;
 #[cfg(test)]
 mod tests;
 mod usage_store;
 mod vocabulary;
 
 pub use catalog::{ReplayAnswer, ReplayRequest, SkillCatalog, SkillFacts, UnservedSkill};
-pub use cycle::{Cycle, HypothesisReport, StepReport};
+pub use cycle::{Cycle, HypothesisReport, StepReport, TeachingPlan};
 pub use episode::{Episodes, JOINING, UseCounts};
 pub use event::{Event, EventKind, NumberedEvent, Outcome, RequestKey, SearchEvent};
+pub use example::{Example, Misrouted};
 pub use guardrail::{Expected, Guardrail, GuardrailCheck, GuardrailVerdict};
 pub use history::{
     Experiment, ExperimentStage, ExperimentStatus, Hypothesis, HypothesisDecision, HypothesisStatus, LearningHistory,

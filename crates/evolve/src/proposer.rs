@@ -17,7 +17,7 @@ use crate::{
 /// How many intents a skill learns, and how many once only the requests that missed it are taken.
 const USUAL_INTENTS: usize = 16;
 const MOST_INTENTS: usize = 24;
-const MOST_INTENTS_IN_ALL: usize = 20_000;
+pub(crate) const MOST_INTENTS_IN_ALL: usize = 20_000;
 /// It takes more evidence to stop offering a skill.
 const LEAST_FOR_A_MERGE: usize = 5;
 

@@ -22,7 +22,7 @@ const FOLDS: u64 = 5;
 /// Fewer requests than this say nothing.
 pub(crate) const LEAST_CASES: usize = 20;
 /// The newest this many are learned from and replayed.
-const MOST_CASES: usize = 4000;
+pub(crate) const MOST_CASES: usize = 4000;
 /// With this many requests of their own, untaught skills are also judged by those alone.
 const ENOUGH_UNTAUGHT: u32 = 200;
 
@@ -76,10 +76,10 @@ pub(crate) struct Replay {
     /// What an untaught skill gains: by every request as if its skill were one, and by those whose skill is.
     as_if_untaught: Mean,
     untaught: Mean,
-    is_hybrid: bool,
+    pub is_hybrid: bool,
 }
 
-fn offers(
+pub(crate) fn offers(
     catalog: &mut dyn SkillCatalog,
     layer: &RevisionEntries,
     probes: &[ReplayRequest<'_>],
@@ -107,6 +107,8 @@ impl Replay {
         let mut replay = Self::default();
         let mut is_hybrid = false;
         let taught = revision.taught();
+        let labelled = cases.iter().filter_map(|case| Some((case.text.as_str(), &**case.want.skill()?)));
+        catalog.hold_out(&Vec::from_iter(labelled))?;
         // A keyword or a description that only repeats a request is held out as an intent is.
         let keys = HashSet::<RequestKey>::from_iter(cases.iter().map(|case| case.key));
         let fold_of = |entry: &RevisionEntry| {

@@ -273,7 +273,7 @@ capabilities! {
         privacy: Privacy::Medium,
         consent: false,
         description: "Send requests to your own model, at your cost",
-        remediation: "`skillhold verify` without `--live` asks no model",
+        remediation: "Without `verify --live` or `teach --generate`, Skillhold asks no model",
         ..OWN
     },
     ChangeGrants PermissionRow {

@@ -1,5 +1,5 @@
 //! Plays the program that uses an `openai-compatible` adapter: it sends the system prompt and the
-//! tool, and answers the tool from the adapter's files.
+//! tool, and answers the tool from the adapter's files. It also puts plain prompts to such an endpoint.
 
 use std::collections::BTreeMap;
 
@@ -18,6 +18,30 @@ pub struct Adapter {
     files: BTreeMap<String, String>,
 }
 
+fn message_of(answer: &Value) -> Result<&Value> {
+    let message = answer.pointer("/choices/0/message").filter(|message| message.is_object());
+    message.ok_or_else(|| err!(Api, "the endpoint's answer is no chat completion").hint("check the base URL"))
+}
+
+/// What `model` says to `prompt` in at most `most_tokens`, with no tool on offer. A last line that was cut off is left out.
+pub fn complete(
+    model: &str,
+    prompt: &str,
+    most_tokens: usize,
+    post: impl Fn(&Value) -> Result<Value>,
+) -> Result<String> {
+    let messages = [json!({ "role": "user", "content": prompt })];
+    let ask = |limit: &str| post(&json!({ "model": model, "messages": messages, limit: most_tokens }));
+    // Most servers know only the old name of the limit, and OpenAI's newer models only the new one.
+    let answer = match ask("max_tokens") {
+        Err(error) if error.message.contains("max_completion_tokens") => ask("max_completion_tokens"),
+        answer => answer,
+    }?;
+    let reply = text(message_of(&answer)?, "/content").unwrap_or_default();
+    let is_cut = text(&answer, "/choices/0/finish_reason") == Some("length");
+    Ok(if is_cut { reply.rsplit_once('\n').unwrap_or_default().0 } else { reply }.to_owned())
+}
+
 impl Adapter {
     /// Puts one prompt to `model`. `post` sends a request for a chat completion. `delivered` is set
     /// once the endpoint has taken the skill's instructions.
@@ -34,9 +58,7 @@ impl Adapter {
         let mut is_sent = false;
         while !exchange.is_cut_off() {
             let answer = post(&json!({ "model": model, "messages": messages, "tools": self.tools }))?;
-            let message = answer.pointer("/choices/0/message").filter(|message| message.is_object());
-            let unfit = || err!(Api, "the endpoint's answer is no chat completion").hint("check the base URL");
-            let message = message.ok_or_else(unfit)?;
+            let message = message_of(&answer)?;
             *delivered |= is_sent;
             exchange.said(text(message, "/content"), "\n");
             messages.push(message.clone());

@@ -27,7 +27,7 @@ mod start;
 mod trial;
 mod wire;
 
-pub use endpoint::Adapter;
+pub use endpoint::{Adapter, complete};
 pub use exchange::Exchange;
 pub use fidelity::{Advertised, Delivered, Fidelity};
 pub use host::Agent;

@@ -1,6 +1,7 @@
-//! Puts a skill's trigger tests to the user's own host and model, one fresh start a prompt.
+//! Puts prompts, such as a skill's trigger tests, to the user's own host and model, one fresh start a prompt.
 
 use skillhold_model::Result;
+use skillhold_model::text::without_secrets;
 
 use crate::mirror::Mirror;
 use crate::stage::{ModelChoice, ProbeEnv};
@@ -19,6 +20,12 @@ impl<'a> LiveProbe<'a> {
 
     pub fn ask(&self, prompt: &str) -> Result<Exchange> {
         self.stage.agent.driver().converse(&self.stage, &as_plain_words(prompt))
+    }
+
+    /// The words that the model answers with. No `@` reaches the host, however it stands in `prompt`.
+    pub fn reply_to(&self, prompt: &str) -> Result<String> {
+        let exchange = self.ask(&prompt.replace('@', "＠"))?;
+        Ok(without_secrets(exchange.reply(), self.stage.machine.secrets()))
     }
 }
 

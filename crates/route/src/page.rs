@@ -1,7 +1,11 @@
 //! What is searched as one: a skill, or one card of a skill that was compiled from a bundle.
 
+use std::collections::BTreeSet;
+
 use skillhold_model::capability::{BundleManifest, Capability};
-use skillhold_model::{Code, RelPath, Result, SKILL_MD, SkillFile, SkillName, json};
+use skillhold_model::text::one_line;
+use skillhold_model::trigger_tests::TriggerTests;
+use skillhold_model::{Code, OrLog, RelPath, Result, SKILL_MD, SkillFile, SkillName, json};
 
 use crate::IndexedCapability;
 use crate::terms::is_cjk;
@@ -20,6 +24,9 @@ const BOUNDARY_HEADINGS: [&str; 5] = ["not to use", "boundar", "out of scope", "
 /// A heading with one of these opens a section that says when to use the skill.
 const TRIGGER_HEADINGS: [&str; 9] =
     ["when to use", "use when", "trigger", "use cases", "何时使用", "何时调用", "使用场景", "适用场景", "触发"];
+/// A skill's trigger tests are searched as a last section of its body, one to a line.
+const TESTS_HEADING: &str = "\n\n# Trigger tests\n\n";
+const MOST_TESTS: usize = 100;
 
 #[derive(Debug, PartialEq)]
 pub struct SkillPage {
@@ -27,6 +34,8 @@ pub struct SkillPage {
     pub(crate) description: String,
     cues: Vec<String>,
     pub(crate) body: String,
+    /// Where the body's own text ends, and its trigger tests begin.
+    tests_from: usize,
     pub(crate) is_manual: bool,
     pub(crate) is_offered: bool,
     pub(crate) topic: Option<Box<IndexedCapability>>,
@@ -41,8 +50,12 @@ impl SkillPage {
     ) -> Result<Vec<Self>> {
         let manifest = BundleManifest::of(&skill, &bytes_of)?;
         let SkillFile { description, cues, body, is_manual, .. } = skill;
+        let (tests_from, is_offered) = (body.len(), !is_manual);
         let mut whole =
-            Self { name: name.clone(), description, cues, body, is_manual, is_offered: !is_manual, topic: None };
+            Self { name: name.clone(), description, cues, body, tests_from, is_manual, is_offered, topic: None };
+        // `check` and `eval` report tests that cannot be read. The skill is served without them.
+        let tests = TriggerTests::of_skill(name.as_str(), &bytes_of).or_log().unwrap_or_default();
+        whole.set_tests(tests.fitting.iter().take(MOST_TESTS).map(|test| one_line(&test.prompt)).collect());
         let Some(BundleManifest { bundle_id, own, capabilities, .. }) = manifest else { return Ok(vec![whole]) };
         let mut pages = Vec::new();
         for capability in capabilities {
@@ -64,6 +77,7 @@ impl SkillPage {
                 description,
                 cues: Vec::new(),
                 is_offered: !is_manual && capability.is_active() && body.is_some(),
+                tests_from: body.as_ref().map_or(0, String::len),
                 body: body.unwrap_or_default(),
                 is_manual,
                 topic: Some(Box::new(IndexedCapability { bundle_id, capability, file, is_own: false })),
@@ -79,11 +93,34 @@ impl SkillPage {
         &self.name
     }
 
+    pub fn is_offered(&self) -> bool {
+        self.is_offered
+    }
+
+    /// The requests that its trigger tests say that it fits, each as one line.
+    pub fn tests(&self) -> impl Iterator<Item = &str> {
+        self.body.get(self.tests_from + TESTS_HEADING.len()..).unwrap_or_default().lines()
+    }
+
+    fn set_tests(&mut self, tests: Vec<String>) {
+        self.body.truncate(self.tests_from);
+        if !tests.is_empty() {
+            self.body.extend([TESTS_HEADING, &tests.join("\n")]);
+        }
+    }
+
+    /// The page as it would be without those of its tests that are among `held_out`.
+    pub fn without_tests(mut self, held_out: &BTreeSet<String>) -> Self {
+        self.set_tests(self.tests().filter(|test| !held_out.contains(*test)).map(str::to_owned).collect());
+        self
+    }
+
     /// What it says that it is not for: after a set phrase, or in a section with such a heading.
     pub fn boundaries(&self) -> Vec<String> {
         let mut is_inside = false;
         let mut found = Vec::new();
-        for line in self.description.lines().chain(self.body.lines()).map(str::to_lowercase) {
+        let body = self.body.get(..self.tests_from).unwrap_or_default();
+        for line in self.description.lines().chain(body.lines()).map(str::to_lowercase) {
             if line.starts_with('#') {
                 is_inside = BOUNDARY_HEADINGS.iter().any(|cue| line.contains(cue));
                 continue;

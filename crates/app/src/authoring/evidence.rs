@@ -81,7 +81,7 @@ pub fn evidence(cx: &Context<'_>, typed: &Path, lexical: bool) -> Result<BundleE
         .skills
         .into_values()
         .map(|skill| Ok((SkillName::from_words(&bundle.id)?, Arc::new(skill))));
-    let mut router = router_of_drafts(cx, &drafts.collect::<Result<_>>()?, lexical)?;
+    let mut router = router_of_drafts(cx, &drafts.collect::<Result<_>>()?, &requests, lexical)?;
     let (outcomes, mode, _) =
         rank_labelled(&mut router, &requests, &FindOptions { limit: 1, explain: false, lexical })?;
     for (outcome, (slug, is_test)) in outcomes.iter().zip(owners) {

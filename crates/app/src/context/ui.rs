@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use skillhold_evolve::{HypothesisReport, RevisionEntry};
+use skillhold_evolve::{HypothesisReport, RevisionEntry, TeachingPlan};
 use skillhold_install::{Plan, Progress, ScopeKind};
 use skillhold_model::{RelPath, Result, SkillName};
 use skillhold_permit::Term;
@@ -33,6 +33,8 @@ pub trait Ui: Progress {
     fn present_hypothesis(&self, _: &HypothesisReport) {}
     /// Called with all of a revision, before it is shared.
     fn present_entries(&self, _: &[RevisionEntry]) {}
+    /// Called with the examples that are to be taught or forgotten, before any question.
+    fn present_teaching(&self, _: &TeachingPlan) {}
     /// The indexes of the skills that the person chooses.
     fn pick(&self, skills: &[OfferedSkill]) -> Result<Vec<usize>>;
 }
@@ -83,4 +85,7 @@ pub struct LiveCost {
     pub most_requests: usize,
     /// The usual requests of each host, or of each endpoint by its URL.
     pub by_host: BTreeMap<String, usize>,
+    /// An estimate for the prompts and the replies, where their size is known. A host adds a prompt of its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tokens: Option<usize>,
 }

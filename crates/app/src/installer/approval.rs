@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 use skillhold_install::{Extras, Goal, Linker, Plan, PlanOptions, Planner, Problem, Proposal, TransactionError};
 use skillhold_model::receipt::{InstallOutcome, IntentBasis, PlanApproval, Receipt};
-use skillhold_model::{Code, Error, ErrorClass, Result, SkillName, err};
+use skillhold_model::{Code, Digest, Error, ErrorClass, Result, SkillName, err};
 use skillhold_store::{Ledger, ReceiptEvent};
 
 use super::permissions::{denied_by_policy, note_grants, note_permissions};
@@ -72,6 +72,19 @@ pub struct PlanReport {
     pub error: Option<Error>,
 }
 
+impl Consent {
+    /// What becomes of a plan that does not go ahead, and the error.
+    pub(crate) fn unapplied(self, has_no_problem: bool) -> (PlanOutcome, Option<Error>) {
+        match self {
+            Self::DryRun => (PlanOutcome::DryRun, None),
+            Self::Needless if has_no_problem => (PlanOutcome::NothingToDo, None),
+            Self::Needless | Self::Granted(_) => (PlanOutcome::NotApplied, None),
+            Self::Awaited(error) | Self::Stale(error) => (PlanOutcome::NotApplied, Some(error)),
+            Self::Declined => (PlanOutcome::NotApplied, Some(err!(Declined, "nothing was changed: you said no"))),
+        }
+    }
+}
+
 impl PlanReport {
     pub(crate) fn new(plan: Plan, outcome: PlanOutcome, error: Option<Error>) -> Self {
         let receipts = Vec::new();
@@ -92,13 +105,7 @@ impl PlanReport {
 
     /// The report of a plan that `consent` did not let go ahead.
     pub(crate) fn unapplied(plan: Plan, consent: Consent) -> Self {
-        let (outcome, error) = match consent {
-            Consent::DryRun => (PlanOutcome::DryRun, None),
-            Consent::Needless if plan.problems.is_empty() => (PlanOutcome::NothingToDo, None),
-            Consent::Needless | Consent::Granted(_) => (PlanOutcome::NotApplied, None),
-            Consent::Awaited(error) | Consent::Stale(error) => (PlanOutcome::NotApplied, Some(error)),
-            Consent::Declined => (PlanOutcome::NotApplied, Some(err!(Declined, "nothing was changed: you said no"))),
-        };
+        let (outcome, error) = consent.unapplied(plan.problems.is_empty());
         Self::new(plan, outcome, error)
     }
 
@@ -207,8 +214,20 @@ pub(crate) fn plan_and_apply(
 /// Shows the plan, and asks for approval.
 pub(crate) fn approve(cx: &Context<'_>, proposal: &Proposal, approval: Approval) -> Result<Consent> {
     cx.ui.present(&proposal.plan);
-    let digest = proposal.plan.digest_sha256;
-    let granted = |how| Consent::Granted(PlanApproval { at: Timestamp::now(), how });
+    match approval {
+        Approval::Ask if !proposal.is_empty() && proposal.only_adopts() => {
+            Ok(granted("The user ran the command, and the plan changes no file"))
+        }
+        _ => consent_to(cx, proposal.plan.digest_sha256, proposal.is_empty(), approval),
+    }
+}
+
+fn granted(how: &'static str) -> Consent {
+    Consent::Granted(PlanApproval { at: Timestamp::now(), how })
+}
+
+/// The answer to the plan with `digest`, which the user has been shown.
+pub(crate) fn consent_to(cx: &Context<'_>, digest: Digest, is_empty: bool, approval: Approval) -> Result<Consent> {
     Ok(match approval {
         Approval::DryRun => Consent::DryRun,
         Approval::Digest(approved) if approved != digest => {
@@ -218,10 +237,9 @@ pub(crate) fn approve(cx: &Context<'_>, proposal: &Proposal, approval: Approval)
                 Error::new(Code::StalePlan, message).hint(format!("read it again, then use `--approve {digest}`")),
             )
         }
-        _ if proposal.is_empty() => Consent::Needless,
+        _ if is_empty => Consent::Needless,
         Approval::Digest(_) => granted("The user approved this plan's digest with --approve"),
         Approval::Yes => granted("The user approved in advance with --yes"),
-        Approval::Ask if proposal.only_adopts() => granted("The user ran the command, and the plan changes no file"),
         Approval::Ask if !cx.ui.is_interactive() => {
             let error = err!(NotApproved, "nothing was changed: the plan needs your approval");
             Consent::Awaited(error.hint(format!("run the command again with `--yes`, or `--approve {digest}`")))

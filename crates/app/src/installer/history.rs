@@ -115,7 +115,7 @@ pub fn save_displaced(cx: &Context<'_>, id: i64, into: &Path) -> Result<Vec<Path
     on_disk.chain(parked).map(save).collect()
 }
 
-fn read_history(cx: &Context<'_>) -> Result<OperationHistory> {
+pub(crate) fn read_history(cx: &Context<'_>) -> Result<OperationHistory> {
     let ledger = cx.settled_ledger()?;
     Ok(OperationHistory::new(ledger.operations(&cx.identity(&ledger)?.checkout)?))
 }

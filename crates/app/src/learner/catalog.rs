@@ -122,13 +122,21 @@ impl SkillCatalog for RouterCatalog<'_, '_> {
         would_widen(&self.offline(), skill, to).ok()
     }
 
+    fn trigger_tests(&self, skill: &SkillName) -> Vec<String> {
+        self.router.page_of(skill).map(|page| page.tests().map(str::to_owned).collect()).unwrap_or_default()
+    }
+
+    fn hold_out(&mut self, asked: &[(&str, &SkillName)]) -> Result<()> {
+        self.router.hold_out(asked.iter().copied(), &BTreeMap::new())
+    }
+
     fn answers(&mut self, layer: &RevisionEntries, probes: &[ReplayRequest<'_>]) -> Result<Vec<ReplayAnswer>> {
         let texts = layer.texts().chain(probes.iter().map(|probe| probe.request));
         let has_meaning = !self.lexical && self.router.embed_texts(&Vec::from_iter(texts))?;
         let tried = self.with_versions(layer)?;
-        let Router { ranker, memory, cx, .. } = &*self.router;
+        let Router { ranker, memory, cx, held_out, .. } = &*self.router;
         let ranker = tried.as_ref().unwrap_or(ranker);
-        let mut overlay = Overlay::new(ranker, &teaching(layer))?;
+        let mut overlay = Overlay::new(ranker, &teaching(layer, held_out))?;
         if has_meaning {
             overlay.add_meaning(ranker, memory);
         }

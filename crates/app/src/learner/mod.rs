@@ -7,6 +7,7 @@ mod overview;
 mod proposing;
 mod sharing;
 mod simulation;
+mod teaching;
 mod versions;
 
 pub use self::deciding::{DecideOptions, decide};
@@ -15,3 +16,6 @@ pub use self::overview::{Overview, PressureReport, ShownRecord, SkillUse, overvi
 pub use self::proposing::{ProposeOptions, propose, step};
 pub use self::sharing::{CommitReport, commit_revision, export_requirement};
 pub use self::simulation::{SimulateOptions, SimulationReport, simulate};
+pub use self::teaching::{
+    GenerateOptions, Generation, SkippedExample, TeachOptions, TeachReport, TeachSource, examples, redo, teach, undo,
+};

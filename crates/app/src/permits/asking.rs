@@ -1,11 +1,11 @@
 //! Asks for a permission that the policy leaves to a prompt.
 
 use skillhold_model::text::some_of;
-use skillhold_model::{Code, Result};
+use skillhold_model::{Code, Error, Result};
 use skillhold_permit::log::RequestDetail;
 use skillhold_permit::{Permission, PermissionKind, Subject, Verdict};
 
-use crate::context::{ConsentQuestion, Context};
+use crate::context::{Approval, ConsentQuestion, Context, LiveCost};
 use crate::inventory::Inspected;
 
 /// Settles the gravest of some open verdicts. Returns the answer, how it came about, and the code of a no.
@@ -52,6 +52,30 @@ pub(crate) fn authorize(
         outcomes.push(if decision.allows() { Ok(()) } else { Err(gate.denial(capability, &decision).recode(code)) });
     }
     gate.log(&entries).map(|()| outcomes)
+}
+
+/// Tells the user the cost, and returns the error if `ai.model.call` is not allowed for each of `skills`.
+pub(crate) fn agree_to_cost(
+    cx: &Context<'_>,
+    cost: &LiveCost,
+    skills: &[Subject],
+    approval: Approval,
+) -> Result<Option<Error>> {
+    if cost.prompts == 0 {
+        return Ok(None);
+    }
+    cx.ui.present_cost(cost);
+    if approval == Approval::DryRun {
+        return Ok(None);
+    }
+    let outcomes =
+        authorize(cx, PermissionKind::ModelCall, skills, approval == Approval::Yes, |_| "Send them?".into())?;
+    Ok(outcomes.into_iter().find_map(Result::err).map(|error| match error.code {
+        Code::NotApproved => Error::new(error.code, "your model was not asked: the cost needs your approval")
+            .hint("run the command again with `--yes`"),
+        Code::Declined => Error::new(error.code, "your model was not asked: you said no"),
+        _ => error,
+    }))
 }
 
 pub(crate) fn consent_question(

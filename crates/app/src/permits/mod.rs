@@ -6,7 +6,7 @@ mod decisions;
 mod grants;
 mod installs;
 
-pub(crate) use self::asking::{authorize, consent_question};
+pub(crate) use self::asking::{agree_to_cost, authorize, consent_question};
 pub use self::claims::ExplainedDecision;
 pub(crate) use self::claims::{Claim, Claims, Refusal, claims_for, is_withheld, read_grants, unexpired};
 pub use self::decisions::{DecisionFilter, LoggedDecision, check_log, read_log};

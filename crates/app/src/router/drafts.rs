@@ -4,21 +4,27 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use skillhold_model::{Result, SkillName, err};
+use skillhold_route::scoreboard::Label;
 use skillhold_route::{Index, IndexEntry, Ranker};
 use skillhold_store::Folder;
 
 use super::Router;
+use super::held_out::without_tests;
 use super::scope_index::pages_of;
 use crate::context::Context;
 
-/// A router for `drafts` and nothing that is installed.
+/// A router for `drafts` and nothing that is installed, which is to be tested with `requests`.
 pub(crate) fn router_of_drafts<'a>(
     cx: &'a Context<'a>,
     drafts: &BTreeMap<SkillName, Arc<Folder>>,
+    requests: &[(String, Label)],
     lexical: bool,
 ) -> Result<Router<'a>> {
     let mut router = Router::new(cx)?;
     router.scope_indexes.clear();
+    // A card is labelled by its own name, and its tests are those of the skill that holds it.
+    let asked = requests.iter().flat_map(|(request, _)| drafts.keys().map(move |name| (request.as_str(), name)));
+    router.hold_out(asked, drafts)?;
     rank_drafts_too(&mut router, drafts, lexical).map(|()| router)
 }
 
@@ -43,7 +49,10 @@ pub(crate) fn ranker_with(
 ) -> Result<Ranker> {
     let entries: Vec<_> =
         drafts.iter().map(|(name, folder)| IndexEntry::draft(name.clone(), folder.digest())).collect();
-    let read = |entry: &IndexEntry| drafts.get(&entry.name).map(|folder| pages_of(&entry.name, folder));
+    let held_out = router.held_out.clone();
+    let read = |entry: &IndexEntry| {
+        drafts.get(&entry.name).map(|folder| pages_of(&entry.name, folder).map(|pages| without_tests(pages, &held_out)))
+    };
     let missing = || Err(err!(NotFound, "it is no draft"));
     let pages = |entry: &IndexEntry| read(entry).unwrap_or_else(missing);
     let index = Index::in_memory().update(&entries, pages, |_, _| (), |_| String::new())?;

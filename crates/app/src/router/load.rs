@@ -302,7 +302,7 @@ fn may_offer(router: &Router<'_>, name: &SkillName) -> bool {
         || router.ranker.card(name).is_ok_and(|card| card.is_some_and(|(layer, _)| router.admit(layer, name).is_ok()))
 }
 
-fn unknown_skill(router: &Router<'_>, name: &SkillName) -> Error {
+pub(crate) fn unknown_skill(router: &Router<'_>, name: &SkillName) -> Error {
     let refusal = |why: &str, hint: String| err!(NotFound, "the skill `{name}` {why}").hint(hint);
     for scope_index in &router.scope_indexes {
         if let Some(Unreadable { cause, .. }) = scope_index.note.unreadable.iter().find(|one| one.name == *name) {

@@ -9,6 +9,7 @@ mod eval;
 mod events;
 mod fetch;
 mod find;
+mod held_out;
 mod load;
 mod naming;
 mod revisions;
@@ -35,12 +36,12 @@ use self::admission::PolicyFilter;
 pub use self::capabilities::CapabilityInfo;
 pub(crate) use self::drafts::{rank_drafts_too, ranker_with, router_of_drafts};
 pub use self::eval::{EvalOptions, EvalThresholds, Evaluation, evaluate};
-pub(crate) use self::eval::{rank_labelled, read_labelled};
+pub(crate) use self::eval::{labelled_pairs, rank_labelled, read_labelled, read_labelled_for};
 pub(crate) use self::events::RECORDED_MATCHES;
 pub use self::fetch::{FetchedModel, fetch_model};
 pub use self::find::{FindOptions, FindResult, Match, read_requests};
 pub use self::load::LoadedSkill;
-pub(crate) use self::load::handle_of;
+pub(crate) use self::load::{handle_of, unknown_skill};
 use self::revisions::ActiveRevisions;
 pub(crate) use self::revisions::teaching;
 pub(crate) use self::scope_index::pages_of;
@@ -79,6 +80,8 @@ pub struct Router<'a> {
     pub actor: Actor,
     pub(crate) revisions: ActiveRevisions,
     pub(crate) memory: TextVectors,
+    /// The trigger tests that it ranks without, each as one line.
+    pub(crate) held_out: BTreeSet<String>,
     unwritten: Vec<Event>,
     /// Whether there has been a report since the guardrails last looked, and what they have read of the trial.
     pub(crate) is_due_a_look: bool,
@@ -131,6 +134,7 @@ impl<'a> Router<'a> {
             actor: local(None),
             revisions: ActiveRevisions::default(),
             memory: TextVectors::default(),
+            held_out: BTreeSet::new(),
             unwritten: Vec::new(),
             is_due_a_look: false,
             watched: None,
@@ -275,7 +279,7 @@ impl<'a> Router<'a> {
     }
 
     /// Refuses the skill `name` of the scope at `layer`, if the policy keeps it out.
-    fn admit(&self, layer: usize, name: &SkillName) -> Result<()> {
+    pub(crate) fn admit(&self, layer: usize, name: &SkillName) -> Result<()> {
         self.to_judge(layer, name)?.map_or(Ok(()), |(scope, held)| self.gate.admit(scope, name, &held))
     }
 

@@ -1,10 +1,11 @@
 //! The revisions that the router serves: the one in force, and any that is on trial.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use skillhold_evolve::{Cohort, RequestKey, Revision, RevisionEntries, RevisionEntry, RevisionId, Serving, Trial};
 use skillhold_install::ScopeKind;
 use skillhold_model::envelope::Uuid;
+use skillhold_model::text::one_line;
 use skillhold_model::{Digest, Result, SkillName};
 use skillhold_route::{IndexedSkill, LearnedChanges, LearnedText, Overlay, SkillLocation};
 
@@ -73,9 +74,13 @@ impl ActiveRevisions {
     }
 
     pub(super) fn renumber(&mut self) {
+        self.forget_overlays();
+        self.basis = None;
+    }
+
+    pub(super) fn forget_overlays(&mut self) {
         self.control.renumber();
         self.treatment.iter_mut().for_each(|(_, arm)| arm.renumber());
-        self.basis = None;
     }
 
     /// Whether a ranking has had to do without the vectors of some lessons.
@@ -92,10 +97,13 @@ impl ActiveRevisions {
     }
 }
 
-pub(crate) fn teaching(layer: &RevisionEntries) -> LearnedChanges<'_> {
+/// What `layer` does to a ranking, but for the lessons among `held_out`.
+pub(crate) fn teaching<'l>(layer: &'l RevisionEntries, held_out: &BTreeSet<String>) -> LearnedChanges<'l> {
     let mut teaching = LearnedChanges { handicap: layer.handicap() as f32 / 100.0, ..LearnedChanges::default() };
     for entry in &layer.0 {
-        if let Some((skill, text)) = entry.lesson() {
+        if let Some((skill, text)) = entry.lesson()
+            && (held_out.is_empty() || !held_out.contains(&one_line(text)))
+        {
             let is_keyword = matches!(entry, RevisionEntry::Keyword { .. });
             teaching.lessons.entry(skill).or_default().push(LearnedText { text, is_keyword });
         }
@@ -179,8 +187,8 @@ impl Router<'_> {
         if arm.revision.entries.0.is_empty() {
             return Ok(true);
         }
-        let mut overlay =
-            arm.overlay.take().map_or_else(|| Overlay::new(&self.ranker, &teaching(&arm.revision.entries)), Ok)?;
+        let new = || Overlay::new(&self.ranker, &teaching(&arm.revision.entries, &self.held_out));
+        let mut overlay = arm.overlay.take().map_or_else(new, Ok)?;
         if with_meaning && !overlay.has_meaning() {
             if self.memory.has_news(&self.model) || !arm.has_looked_for_vectors {
                 self.memory.recall(&self.model, arm.revision.entries.texts());

@@ -4,7 +4,7 @@
 //! lock alone serves nothing, even where the store happens to have the bytes. Unmanaged skills are served from the hosts'
 //! folders that have them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -12,11 +12,12 @@ use skillhold_install::{
     Choices, LOCK, LockSummary, PublishedFolder, Scope, Unmanaged, as_installed_copy, real_path, skill_file,
 };
 use skillhold_model::capability::BUNDLE_KEY;
-use skillhold_model::{Digest, Error, Hasher, Identity, Result, SKILL_MD, SkillFile, SkillName, limits};
+use skillhold_model::{Digest, Error, Hasher, Identity, Result, SKILL_MD, SkillFile, SkillName, limits, trigger_tests};
 use skillhold_route::{Index, IndexEntry, SkillLocation, SkillPage};
 use skillhold_store::disk::{self, FileLock};
-use skillhold_store::{Folder, InstallRecord, Item, Ledger, Store};
+use skillhold_store::{File, Folder, InstallRecord, Item, Ledger, Store};
 
+use super::held_out::without_tests;
 use super::{Effort, index_folder};
 use crate::context::{Context, read_within, require_utf8_paths};
 use crate::inventory::{borrowed_records, lost, record_in_use, record_of_folder};
@@ -39,7 +40,7 @@ pub(super) struct ScopeIndex {
 pub(super) struct IndexNote {
     /// The newest operation of the ledger.
     generation: Option<i64>,
-    /// The lock, and each `SKILL.md` that people can edit.
+    /// The lock, and each `SKILL.md` and file of trigger tests that people can edit.
     watched: Vec<PathBuf>,
     looks: Option<Digest>,
     /// How many locked skills are not in place as locked.
@@ -174,6 +175,16 @@ impl ScopeIndex {
         }
     }
 
+    /// Ranks from now on by an index in memory, which lacks the trigger tests `held_out`.
+    pub(super) fn hold_out(&mut self, cx: &Context<'_>, held_out: &BTreeSet<String>) -> Result<()> {
+        let (entries, _) = self.entries(&cx.store, &Ledger::open(&cx.settings.folders.data)?)?;
+        let store = &cx.store;
+        let read = |entry: &IndexEntry| pages(store, entry).map(|pages| without_tests(pages, held_out));
+        let progress = |done, all| cx.ui.working(&format!("Indexing skills without their tests: {done} of {all}"));
+        self.index = Some(Index::in_memory().update(&entries, read, progress, |_| String::new())?);
+        Ok(())
+    }
+
     /// Each file is glanced at before it is read, so that a change in between is seen next time.
     fn entries(&self, store: &Store, ledger: &Ledger) -> Result<(Vec<IndexEntry>, IndexNote)> {
         let mut looks = Hasher::default();
@@ -190,8 +201,8 @@ impl ScopeIndex {
         found.watched.into_iter().for_each(&mut watch);
         let unmanaged = found.skills.into_iter().filter_map(|(name, paths)| Some((name, real_path(paths.first()?))));
         let unmanaged = BTreeMap::from_iter(unmanaged);
-        let mut entries =
-            Vec::from_iter(unmanaged.iter().filter_map(|(name, folder)| self.unmanaged_entry(name, folder)));
+        let entries = unmanaged.iter().filter_map(|(name, folder)| self.unmanaged_entry(name, folder, &mut watch));
+        let mut entries = Vec::from_iter(entries);
         lock.iter_mut().for_each(|(name, locked)| locked.follow(records.get(name)));
         lock.retain(|_, locked| locked.is_enabled() && locked.plugin.is_none());
         let lacking = lock.iter().filter(|(name, _)| !records.contains_key(name)).collect();
@@ -214,7 +225,7 @@ impl ScopeIndex {
                         let file =
                             (is_safe(recorded) && !folder.is_symlink()).then(|| Item::read(&folder.join(SKILL_MD)));
                         let Some(Ok(Item::File(file))) = file else { return None };
-                        SkillLocation::Folder(folder, file.digest)
+                        editable_location(folder, file.digest, &mut watch)
                     }
                 };
                 let InstallRecord { source, commit, digest, base, routed, in_place, .. } = held;
@@ -228,8 +239,8 @@ impl ScopeIndex {
         Ok((entries, IndexNote { looks: Some(looks.finish()), unsynced, unmanaged, ..note }))
     }
 
-    /// Only its `SKILL.md` is read, whose digest stands for that of the skill.
-    fn unmanaged_entry(&self, name: &SkillName, folder: &Path) -> Option<IndexEntry> {
+    /// The digest of its `SKILL.md` stands for that of the skill.
+    fn unmanaged_entry(&self, name: &SkillName, folder: &Path, watch: &mut impl FnMut(PathBuf)) -> Option<IndexEntry> {
         let Ok(Some(Item::File(file))) = Item::read_file_within(&folder.join(SKILL_MD), limits::SKILL_MD_BYTES) else {
             return None;
         };
@@ -237,10 +248,28 @@ impl ScopeIndex {
             source: self.scope.show(folder),
             is_live: true,
             routed: false,
-            home: SkillLocation::Folder(folder.to_owned(), file.digest),
+            home: editable_location(folder.to_owned(), file.digest, watch),
             ..IndexEntry::draft(name.clone(), file.digest)
         })
     }
+}
+
+/// The file `inner` of the skill in `folder`, if it is one that may hold trigger tests. A link does not.
+fn tests_file(folder: &Path, inner: &str) -> Option<File> {
+    match Item::read_file_within(&folder.join(inner), limits::TESTS_BYTES) {
+        Ok(Some(Item::File(file))) => Some(file),
+        _ => None,
+    }
+}
+
+/// `folder`, with a digest that changes with its `SKILL.md` and its trigger tests. Each watched file slows every search,
+/// so those that are not there yet are not watched.
+fn editable_location(folder: PathBuf, mut digest: Digest, watch: &mut impl FnMut(PathBuf)) -> SkillLocation {
+    for inner in trigger_tests::FILES.into_iter().filter(|inner| folder.join(inner).is_file()) {
+        watch(folder.join(inner));
+        digest = tests_file(&folder, inner).map_or(digest, |file| Digest::of(format!("{digest} {}", file.digest)));
+    }
+    SkillLocation::Folder(folder, digest)
 }
 
 /// The right to write the index in `folder`, unless it is taken and `effort` will not wait.
@@ -273,11 +302,11 @@ pub(super) fn pages(store: &Store, entry: &IndexEntry) -> Result<Vec<SkillPage>>
     let path = folder.join(SKILL_MD);
     let bytes = read_within(&path, limits::SKILL_MD_BYTES, "its SKILL.md")?;
     let skill = SkillFile::parse(&bytes).map_err(|error| error.in_file(path.display()))?;
-    // Only a compiled skill's other files are read.
+    // Only of a compiled skill are all files read.
     if skill.metadata(BUNDLE_KEY).is_some() {
         pages_of(&entry.name, &files(store, entry)?)
     } else {
-        SkillPage::all(&entry.name, skill, |_| None)
+        SkillPage::all(&entry.name, skill, |inner| Some(tests_file(folder, inner)?.blob.read().map_err(Into::into)))
     }
 }
 

@@ -5,6 +5,7 @@ use skillhold_model::{ErrorClass, Result};
 use skillhold_route::Embedder;
 use skillhold_store::disk::FileLock;
 
+use super::held_out::without_tests;
 use super::scope_index::{self, Unreadable};
 use super::{Effort, Router};
 
@@ -61,13 +62,18 @@ impl Router<'_> {
         Ok(())
     }
 
-    fn embed(&mut self) -> Result<usize> {
+    /// Makes the skills' vectors that are pending, and returns how many those are.
+    pub(super) fn embed_skills(&mut self) -> Result<usize> {
         self.load_embedder()?;
         let cx = self.cx;
         let progress = |done, all| cx.ui.working(&format!("Embedding skills: {done} of {all}"));
-        let read = |entry: &_| scope_index::pages(&cx.store, entry).ok();
+        let read = |entry: &_| Some(without_tests(scope_index::pages(&cx.store, entry).ok()?, &self.held_out));
         let embed = |embedder: &Embedder| self.ranker.embed(&self.model, |text| embedder.embed(text), read, progress);
-        let made = self.embedder.as_ref().map_or(Ok(0), embed)?;
+        self.embedder.as_ref().map_or(Ok(0), embed)
+    }
+
+    fn embed(&mut self) -> Result<usize> {
+        let made = self.embed_skills()?;
         let lessons = self.revisions.lessons();
         let missing = self.memory.recall(&self.model, lessons.iter().map(String::as_str));
         self.embed_texts(&missing)?;

@@ -13,10 +13,10 @@ const AGENTS: [(&str, Agent); 6] = [
 ];
 
 /// How `host` is started, if it is one of those that can be.
-pub(super) fn agent_of(host: Host) -> Option<Agent> {
+pub(crate) fn agent_of(host: Host) -> Option<Agent> {
     AGENTS.iter().find(|(id, _)| *id == host.id()).map(|(_, agent)| *agent)
 }
 
-pub(super) fn startable_hosts() -> impl Iterator<Item = (Host, Agent)> {
+pub(crate) fn startable_hosts() -> impl Iterator<Item = (Host, Agent)> {
     Host::all().filter_map(|host| Some((host, agent_of(host)?)))
 }

@@ -6,7 +6,7 @@ use skillhold_install::{ExportLocation, Host, Problem, Provider, Scope, SkillsAp
 use skillhold_model::receipt::{CheckResult, HostChecks, LiveChecks};
 use skillhold_model::trigger_tests::{Expectation, Fitting, TriggerTests};
 use skillhold_model::{Code, Error, Result, SkillName, err, json};
-use skillhold_permit::{PermissionKind, Subject};
+use skillhold_permit::Subject;
 use skillhold_probe::{Adapter, Exchange, LiveProbe, ProbeMachine, judge};
 use skillhold_store::Item;
 
@@ -17,7 +17,7 @@ use super::probes::{side_by_side, skill_roots};
 use super::remark::{Remark, RemarkCode, RemarkSeverity};
 use crate::context::{Approval, Context, LiveCost, Workspace};
 use crate::inventory::as_installed;
-use crate::permits::authorize;
+use crate::permits::agree_to_cost;
 
 /// What the user gave in place of a skill's own tests.
 #[derive(Debug)]
@@ -109,8 +109,11 @@ pub(super) fn try_live(
             conclude(pair, judge("", own, |_| Ok(Exchange::default())));
             continue;
         }
-        let payee =
-            if pair.host.target().is_some() { chat_url(&cx.scope, live)?.0 } else { pair.host.name().to_owned() };
+        let payee = if pair.host.target().is_some() {
+            chat_url(&cx.scope, live.model.as_deref())?.0
+        } else {
+            pair.host.name().to_owned()
+        };
         *cost.by_host.entry(payee).or_default() += 2 * fitting + near_misses;
         cost.prompts += fitting + near_misses;
         by_host.entry(pair.host).or_default().push(pair);
@@ -121,7 +124,7 @@ pub(super) fn try_live(
         Some(held) => as_installed(&cx.scope, name, held),
         None => Subject { name: Some(name.clone()), ..Subject::default() },
     };
-    verification.error = agree_to(cx, &cost, &Vec::from_iter(tests.keys().map(subject)), approval)?;
+    verification.error = agree_to_cost(cx, &cost, &Vec::from_iter(tests.keys().map(subject)), approval)?;
     verification.cost = Some(cost);
     if verification.error.is_some() || approval == Approval::DryRun {
         return Ok(());
@@ -132,25 +135,6 @@ pub(super) fn try_live(
         None => try_host(cx, around, host, &tests, pairs),
     });
     Ok(())
-}
-
-/// Tells the user the cost, and returns the error if `ai.model.call` is not allowed for each of `skills`.
-fn agree_to(cx: &Context<'_>, cost: &LiveCost, skills: &[Subject], approval: Approval) -> Result<Option<Error>> {
-    if cost.prompts == 0 {
-        return Ok(None);
-    }
-    cx.ui.present_cost(cost);
-    if approval == Approval::DryRun {
-        return Ok(None);
-    }
-    let outcomes =
-        authorize(cx, PermissionKind::ModelCall, skills, approval == Approval::Yes, |_| "Send them?".into())?;
-    Ok(outcomes.into_iter().find_map(Result::err).map(|error| match error.code {
-        Code::NotApproved => Error::new(error.code, "your model was not asked: the cost needs your approval")
-            .hint("run the command again with `--yes`"),
-        Code::Declined => Error::new(error.code, "your model was not asked: you said no"),
-        _ => error,
-    }))
 }
 
 /// The tests in the skill's folder, or in the store if it has none.
@@ -194,8 +178,8 @@ fn try_host(
 }
 
 /// The root of the chat endpoint, and the model to ask it for.
-fn chat_url<'l>(scope: &Scope, live: &'l LiveOptions) -> Result<(String, &'l str)> {
-    let model = live.model.as_deref().ok_or_else(|| {
+pub(crate) fn chat_url<'l>(scope: &Scope, model: Option<&'l str>) -> Result<(String, &'l str)> {
+    let model = model.ok_or_else(|| {
         err!(Usage, "openai-compatible needs a model to ask for")
             .hint("give `--model MODEL`, and `--base-url URL` unless the endpoint is OpenAI's")
     })?;
@@ -208,7 +192,7 @@ fn try_endpoint(cx: &Context<'_>, live: &LiveOptions, tests: &BTreeMap<SkillName
     else {
         return;
     };
-    let ready = chat_url(&cx.scope, live).and_then(|(url, model)| {
+    let ready = chat_url(&cx.scope, live.model.as_deref()).and_then(|(url, model)| {
         let adapter: Adapter =
             json::parse(&fs_err::read(file)?, Code::Drift).map_err(|e| e.in_file(cx.scope.show(file)))?;
         Ok((cx.scope.machine.apis.endpoint(Provider::OpenAi, &url, true, cx.ui)?, model, adapter))

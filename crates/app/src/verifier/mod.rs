@@ -23,13 +23,16 @@ use skillhold_model::{Error, ErrorClass, Result, SkillName};
 use skillhold_probe::{Advertised, Delivered, HostStart};
 use skillhold_store::ReceiptEvent;
 
+pub(crate) use self::agents::{agent_of, startable_hosts};
 pub use self::doctor::{DoctorReport, HostReport, doctor};
 use self::folders::probe_folders;
 pub use self::live::LiveOptions;
+pub(crate) use self::live::chat_url;
 use self::live::try_live;
 use self::pairs::{Pair, pairs_to_verify};
 pub use self::parts::{PartResult, PartStatus};
-use self::probes::{probe_machine, side_by_side};
+pub(crate) use self::probes::probe_machine;
+use self::probes::side_by_side;
 pub use self::remark::{Remark, RemarkSeverity};
 use self::targets::probe_target;
 use crate::context::{Approval, Context, LiveCost, Workspace};

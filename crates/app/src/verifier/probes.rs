@@ -25,7 +25,7 @@ pub(super) fn side_by_side<T: Send, R: Send>(
     })
 }
 
-pub(super) fn probe_machine(cx: &Context<'_>, timeout: Duration) -> ProbeMachine {
+pub(crate) fn probe_machine(cx: &Context<'_>, timeout: Duration) -> ProbeMachine {
     ProbeMachine {
         binary: cx.settings.binary.clone(),
         home: cx.scope.machine.home.clone(),

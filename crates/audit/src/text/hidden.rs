@@ -24,6 +24,11 @@ fn is_invisible(c: char) -> bool {
     is_tag(c) || is_direction || is_blank || is_selector || is_zero_width
 }
 
+/// Whether `text` has a character that a reader would not see, other than those that Persian and emoji are spelled with.
+pub fn has_hidden_text(text: &str) -> bool {
+    text.contains(|c: char| (is_invisible(c) || c.is_control()) && !matches!(c, '\u{200C}' | '\u{200D}' | '\u{FE0F}'))
+}
+
 pub(super) fn revealed(text: &str) -> String {
     text.chars()
         .map(|c| if is_invisible(c) || c.is_control() { c.escape_unicode().to_string() } else { c.to_string() })

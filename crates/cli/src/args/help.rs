@@ -11,7 +11,7 @@ const GROUPS: [(&str, &[&str]); 8] = [
     ("Route among many skills", &["find", "show", "route", "unroute", "connect", "disconnect", "model", "index"]),
     ("Stay safe", &["audit", "graph", "run", "permit"]),
     ("Write skills", &["new", "check", "eval", "bundle", "pack", "sign"]),
-    ("Learn from use", &["feedback", "usage", "evolve"]),
+    ("Learn from use", &["teach", "feedback", "usage", "evolve"]),
     ("Serve agents and teams", &["ui", "serve", "token", "hook"]),
     ("Inspect and maintain", &["log", "redo", "receipts", "hosts", "doctor", "gc", "recover", "completions", "man"]),
 ];
@@ -35,6 +35,9 @@ const EXAMPLES: &[&str] = &[
     "connect --git",
     "adopt -g",
     "adopt pdf --from anthropics/skills",
+    "teach --from requests.jsonl",
+    "teach --generate -a claude",
+    "teach --list pdf",
     "audit --fail-on medium",
     "run release-notes scripts/changes.sh -- v1.0",
     "new release-notes",
@@ -45,11 +48,11 @@ const EXAMPLES: &[&str] = &[
 /// Flags that every command accepts, and the only commands that list them.
 #[rustfmt::skip]
 const RARE_FLAGS: [(&str, &[&str]); 3] = [
-    ("base_url", &["add", "sync", "update", "remove", "restore", "undo", "redo", "verify", "graph"]),
-    ("database", &["serve", "token", "evolve", "usage"]),
+    ("base_url", &["add", "sync", "update", "remove", "restore", "undo", "redo", "verify", "graph", "teach"]),
+    ("database", &["serve", "token", "evolve", "usage", "teach"]),
     ("yes", &[
         "add", "sync", "update", "remove", "restore", "undo", "redo", "enable", "disable", "route", "unroute", "import",
-        "adopt", "patch", "connect", "disconnect", "gc", "verify", "evolve", "run",
+        "adopt", "patch", "connect", "disconnect", "gc", "verify", "evolve", "run", "teach",
     ]),
 ];
 

@@ -8,6 +8,7 @@ mod permits;
 mod risk;
 mod router;
 mod serving;
+mod teach;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -27,6 +28,7 @@ pub(crate) use self::permits::{LogArgs, PermitCommand, RunArgs};
 pub(crate) use self::risk::{AuditArgs, GraphCommand, QueryArgs};
 pub(crate) use self::router::{EvalArgs, FindArgs, ModelCommand};
 pub(crate) use self::serving::{ServeArgs, TokenCommand, UiArgs};
+pub(crate) use self::teach::TeachArgs;
 
 /// Install, verify, route and sandbox AI agent skills
 #[derive(Debug, Parser)]
@@ -228,6 +230,8 @@ pub(crate) enum Command {
     Index,
     /// Measure how well labelled requests are routed
     Eval(EvalArgs),
+    /// Give the router examples of the requests that a skill is for
+    Teach(TeachArgs),
     /// List, export, move or delete recorded usage
     Usage(UsageArgs),
     /// Report whether a skill worked

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 use skillhold_app::learner::ShownRecord;
 use skillhold_evolve::{
-    Experiment, FitnessDimension, GuardrailVerdict, Hypothesis, HypothesisDecision, HypothesisReport, HypothesisStatus,
-    RevisionDiff, RevisionEntry, Ruling,
+    Experiment, FitnessDimension, GuardrailCheck, GuardrailVerdict, Hypothesis, HypothesisDecision, HypothesisReport,
+    HypothesisStatus, RevisionDiff, RevisionEntry, Ruling,
 };
 use skillhold_model::json::word;
 use skillhold_model::text::{clipped, count, some_of};
@@ -59,7 +59,7 @@ pub(crate) fn entries(page: &mut Page, entries: &[RevisionEntry]) {
     entries.iter().for_each(|entry| page.line([format!("  {entry}")]));
 }
 
-fn diff(page: &mut Page, diff: &RevisionDiff, verbose: bool) {
+pub(super) fn diff(page: &mut Page, diff: &RevisionDiff, verbose: bool) {
     for (mark, style, entries) in [("+", GOOD, &diff.added), ("-", BAD, &diff.removed)] {
         let (intents, others): (Vec<_>, Vec<_>) =
             entries.iter().partition(|entry| matches!(entry, RevisionEntry::Intent { .. }));
@@ -72,21 +72,23 @@ fn diff(page: &mut Page, diff: &RevisionDiff, verbose: bool) {
     }
 }
 
+pub(super) fn guardrail(page: &mut Page, checked: &GuardrailCheck) {
+    let style = match checked.verdict {
+        GuardrailVerdict::Passed => GOOD,
+        GuardrailVerdict::Breached => BAD,
+        GuardrailVerdict::Undecided | GuardrailVerdict::Missing => NOTABLE,
+    };
+    let value = checked.value.as_ref().map(|value| format!(": it is {value}")).unwrap_or_default();
+    page.line([
+        Span::new(style, format!("  {} ", spaced(&checked.verdict))),
+        format!("{}{value}", checked.guardrail).into(),
+    ]);
+}
+
 fn experiment(page: &mut Page, experiment: &Experiment) {
     let Experiment { id, stage, status, reason, cohorts: [control, treatment], .. } = experiment;
     page.line([Span::new(BOLD, format!("{id} {}, {}: ", spaced(stage), spaced(status))), reason.into()]);
-    for checked in &experiment.guardrails {
-        let style = match checked.verdict {
-            GuardrailVerdict::Passed => GOOD,
-            GuardrailVerdict::Breached => BAD,
-            GuardrailVerdict::Undecided | GuardrailVerdict::Missing => NOTABLE,
-        };
-        let value = checked.value.as_ref().map(|value| format!(": it is {value}")).unwrap_or_default();
-        page.line([
-            Span::new(style, format!("  {} ", spaced(&checked.verdict))),
-            format!("{}{value}", checked.guardrail).into(),
-        ]);
-    }
+    experiment.guardrails.iter().for_each(|checked| guardrail(page, checked));
     let head = ["Score".to_owned(), control.revision.to_string(), treatment.revision.to_string()]
         .map(|text| Span::new(DIM, text));
     let row = |dimension: &FitnessDimension| {

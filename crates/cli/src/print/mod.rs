@@ -16,6 +16,7 @@ mod plan;
 pub(crate) mod router;
 pub(crate) mod sarif;
 pub(crate) mod serving;
+pub(crate) mod teaching;
 pub(crate) mod updates;
 mod verification;
 

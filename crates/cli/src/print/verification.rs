@@ -221,6 +221,9 @@ pub(crate) fn cost(page: &mut Page, cost: &LiveCost) {
         Span::new(BOLD, total),
         format!(" to your own model, and at most {}: {shares}.", cost.most_requests).into(),
     ]);
+    if let Some(tokens) = cost.tokens {
+        page.line([format!("That is about {tokens} tokens, without any reasoning or a host's own prompt.")]);
+    }
 }
 
 pub(crate) fn confirmed(page: &mut Page, receipts: &[Receipt]) {

@@ -14,7 +14,7 @@ use skillhold_app::advice::advice;
 use skillhold_app::context::{ConsentAnswer, ConsentQuestion, LiveCost, OfferedSkill, Ui};
 use skillhold_app::installer::{PlanOutcome, PlanReport};
 use skillhold_app::verifier::Verification;
-use skillhold_evolve::{HypothesisReport, RevisionEntry};
+use skillhold_evolve::{HypothesisReport, RevisionEntry, TeachingPlan};
 use skillhold_install::{Plan, Problem, Progress, Scope, ScopeKind};
 use skillhold_model::envelope::{Envelope, Uuid};
 use skillhold_model::receipt::Receipt;
@@ -209,6 +209,16 @@ impl Terminal {
             .ok();
     }
 
+    /// Whoever is about to be asked sees the plan, wherever the answer goes.
+    fn show_plan(&self, text: impl FnOnce(&mut Page)) {
+        let will_ask = self.is_interactive() && !self.yes;
+        if will_ask && (self.json || !io::stdout().is_terminal()) {
+            self.complain(text);
+        } else if will_ask || !(self.json || self.quiet) {
+            self.say(text);
+        }
+    }
+
     /// The line that the person types, in lower case.
     fn ask(&self, question: &str) -> Result<String> {
         self.complain(|page| page.verbatim(&format!("{} ", print::escape(question))));
@@ -273,14 +283,12 @@ impl Ui for Terminal {
     }
 
     fn present(&self, plan: &Plan) {
-        let will_ask = self.is_interactive() && !self.yes;
-        let text = |page: &mut Page| print::plan(page, plan, self.verbose);
-        if will_ask && (self.json || !io::stdout().is_terminal()) {
-            self.complain(text);
-        } else if will_ask || !(self.json || self.quiet) {
-            self.say(text);
-        }
+        self.show_plan(|page| print::plan(page, plan, self.verbose));
         self.problems(&plan.problems);
+    }
+
+    fn present_teaching(&self, plan: &TeachingPlan) {
+        self.show_plan(|page| print::teaching::plan(page, plan, self.verbose));
     }
 
     fn present_cost(&self, cost: &LiveCost) {

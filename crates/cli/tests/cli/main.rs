@@ -39,6 +39,7 @@ mod sites;
 mod stalls;
 mod stand_ins;
 mod targets;
+mod teach;
 mod team;
 mod terminal;
 mod uploads;

@@ -57,6 +57,12 @@ impl Cycle {
         }
     }
 
+    pub fn require_no_trial(&self) -> Result<()> {
+        let Some(Trial { experiment, .. }) = &self.history.serving.trial else { return Ok(()) };
+        let error = unfit(format!("{experiment} is running, and would no longer compare like with like"));
+        Err(error.hint("wait for it, or decide on its hypothesis first"))
+    }
+
     /// The gates before a trial or a promotion.
     fn admit_approval(&self, hypothesis: &Hypothesis, ruling: Ruling, role: ActorRole, force: bool) -> Result<()> {
         let Hypothesis { id, status, .. } = hypothesis;
@@ -64,10 +70,8 @@ impl Cycle {
         if change.is_empty() {
             return Err(unfit(format!("{id} changes nothing in the revision in force")).hint("reject it"));
         }
-        let running = self.history.serving.trial.as_ref().filter(|_| *status != HypothesisStatus::Live);
-        if let Some(Trial { experiment, .. }) = running {
-            let error = unfit(format!("{experiment} is running, and would no longer compare like with like"));
-            return Err(error.hint("wait for it, or decide on its hypothesis first"));
+        if *status != HypothesisStatus::Live {
+            self.require_no_trial()?;
         }
         let is_narrow =
             |last: &&Experiment| last.metrics.get(&Metric::WidensPermission) == Some(&MetricValue::Flag(false));
@@ -101,6 +105,18 @@ impl Cycle {
         force: bool,
     ) -> Result<HypothesisDecision> {
         self.admit(id, ruling, &actor, force)?;
+        self.enact(id, ruling, actor, reason, force)
+    }
+
+    /// Makes and records a decision that has been admitted.
+    pub(super) fn enact(
+        &mut self,
+        id: &HypothesisId,
+        ruling: Ruling,
+        actor: Actor,
+        reason: Option<&str>,
+        force: bool,
+    ) -> Result<HypothesisDecision> {
         let hypothesis = self.history.hypothesis(id)?.clone();
         let mut evidence = Vec::from_iter(self.history.experiments_of(id).map(|one| format!("experiment:{}", one.id)));
         let cited = hypothesis.pressures.iter().take(MOST_PRESSURES_CITED);

@@ -6,6 +6,7 @@ mod proposing;
 mod replaying;
 mod report;
 mod stepping;
+mod teaching;
 mod trial;
 mod undoing;
 
@@ -22,6 +23,7 @@ use crate::{
 
 pub use self::report::HypothesisReport;
 pub use self::stepping::StepReport;
+pub use self::teaching::TeachingPlan;
 
 #[derive(Debug)]
 pub struct Cycle {

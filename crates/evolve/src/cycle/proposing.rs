@@ -23,7 +23,11 @@ fn refusal(message: impl Into<String>) -> Error {
 }
 
 /// Why `entry` cannot be part of `layer`, if it cannot.
-fn fault_of(entry: &RevisionEntry, layer: &RevisionEntries, catalog: &dyn SkillCatalog) -> Option<&'static str> {
+pub(super) fn fault_of(
+    entry: &RevisionEntry,
+    layer: &RevisionEntries,
+    catalog: &dyn SkillCatalog,
+) -> Option<&'static str> {
     let is_merged =
         |name| layer.0.iter().any(|other| matches!(other, RevisionEntry::Merge { skill, .. } if skill == name));
     let is_routed = |skill: &SkillName| catalog.facts(skill).and_then(|facts| facts.routed);
@@ -127,6 +131,21 @@ impl Cycle {
         observed: &Observed,
         catalog: &mut dyn SkillCatalog,
     ) -> Result<HypothesisId> {
+        let hypothesis = self.hypothesize(proposal, proposer, replaced, observed, catalog)?;
+        let id = hypothesis.id.clone();
+        self.history.hypotheses.retain(|other| other.id != id);
+        self.history.hypotheses.push(hypothesis);
+        self.replay(&id, observed, catalog).map(|()| id)
+    }
+
+    pub(super) fn hypothesize(
+        &mut self,
+        proposal: ProposedChange,
+        proposer: Actor,
+        replaced: Option<HypothesisId>,
+        observed: &Observed,
+        catalog: &dyn SkillCatalog,
+    ) -> Result<Hypothesis> {
         self.check(&proposal.diff, catalog)?;
         let cited = proposal.cited(observed)?;
         let ProposedChange { diff, statement, expected, guardrails, complexity, fitness, .. } = proposal;
@@ -148,9 +167,9 @@ impl Cycle {
             };
             self.history.requirements.push(requirement);
         }
-        let hypothesis = Hypothesis {
+        Ok(Hypothesis {
             stamp,
-            id: id.clone(),
+            id,
             at: self.now,
             proposer,
             statement: one_line(&statement.unwrap_or_else(|| default_statement(&diff))),
@@ -163,9 +182,8 @@ impl Cycle {
             stated_fitness: fitness,
             revision: self.draft(&diff).id,
             change_sha256: diff.digest(),
-        };
-        self.history.hypotheses.retain(|other| other.id != id);
-        self.history.hypotheses.push(hypothesis);
-        self.replay(&id, observed, catalog).map(|()| id)
+            taught: false,
+            redoes: None,
+        })
     }
 }

@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// The handicaps, in hundredths, that are added in turn while untaught skills lose traffic.
-const HANDICAPS: [u32; 3] = [10, 25, 50];
+pub(super) const HANDICAPS: [u32; 3] = [10, 25, 50];
 /// So many of the proposer's fixes wait for a person at a time, the strongest first.
 const MOST_AWAITING: usize = 10;
 

@@ -126,8 +126,9 @@ impl Driver for Claude {
     }
 
     fn ask(&self, stage: &ProbeEnv<'_>, prompt: &str) -> Invocation {
-        let only_skills: &[&str] = if stage.recorder.is_some() { &[] } else { &["--tools", "Skill"] };
-        (arguments(stage, only_skills), prompt.to_owned())
+        // Live, it has the real home's skills even where none was asked for, and then needs no tool at all.
+        let tools = ["--tools", if stage.has_skills { "Skill" } else { "" }];
+        (arguments(stage, if stage.recorder.is_some() { &[] } else { &tools }), prompt.to_owned())
     }
 
     fn call_by_hand(&self, stage: &ProbeEnv<'_>, names: &[&str]) -> Option<Invocation> {

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use skillhold_install::Problem;
 use skillhold_model::envelope::Degradation;
-use skillhold_model::text::{count, some_of};
+use skillhold_model::text::{count, one_line, some_of};
 use skillhold_model::{ErrorClass, Result, SkillName, err};
 use skillhold_route::scoreboard::{DEPTH, EvalOutcome, Label, Scoreboard};
 use skillhold_route::{RankingMode, SearchRequest};
@@ -84,12 +84,14 @@ pub fn evaluate(cx: &Context<'_>, eval: &EvalOptions) -> Result<Evaluation> {
         let none = || err!(NotFound, "there is no labelled request to run").hint(hint);
         return Err(cases.problems.into_iter().next().map_or_else(none, |problem| problem.error));
     }
+    router.hold_out(labelled_pairs(&cases.requests), &cases.drafts)?;
     rank_drafts_too(router, &cases.drafts, eval.lexical)?;
     if router.ranker.skills() == 0 {
         let hint = "install some, run `skillhold sync` in a fresh clone, or also give a folder of skills";
         return Err(err!(NotFound, "there is no skill to rank").hint(hint));
     }
     warn_of_unknown_skills(router, &cases)?;
+    warn_of_taught_requests(router, &cases);
 
     let find = FindOptions::plain(DEPTH, eval.lexical);
     let (mut outcomes, mode, degradation) = rank_labelled(router, &cases.requests, &find)?;
@@ -135,6 +137,33 @@ pub(crate) fn read_labelled(router: &Router<'_>, path: &Path) -> Result<Vec<(Str
     let mut cases = Cases::default();
     cases.read(router.cx, path, None)?;
     warn_of_unknown_skills(router, &cases).map(|()| cases.requests)
+}
+
+/// The same, where `skill` is whose trigger tests the file holds if it does not say.
+pub(crate) fn read_labelled_for(
+    cx: &Context<'_>,
+    path: &Path,
+    skill: Option<&SkillName>,
+) -> Result<Vec<(String, Label)>> {
+    let mut cases = Cases::default();
+    cases.read(cx, path, skill)?;
+    cases.problems.into_iter().next().map_or(Ok(cases.requests), |problem| Err(problem.error))
+}
+
+/// Each request with each skill that it should find.
+pub(crate) fn labelled_pairs(requests: &[(String, Label)]) -> impl Iterator<Item = (&str, &SkillName)> {
+    let wanted = requests.iter().filter(|(_, label)| matches!(label, Label::Any(_)));
+    wanted.flat_map(|(request, label)| label.names().iter().map(move |name| (request.as_str(), name)))
+}
+
+fn warn_of_taught_requests(router: &Router<'_>, cases: &Cases) {
+    let taught = BTreeSet::from_iter(router.revisions.lessons().iter().map(|lesson| one_line(lesson)));
+    let asked = cases.requests.iter().map(|(request, _)| one_line(request));
+    let seen = asked.filter(|request| taught.contains(request) && !router.held_out.contains(request)).count();
+    if seen > 0 {
+        let seen = count(seen, "request");
+        router.cx.ui.notice(&format!("the router was taught {seen} of these, so expect less from new ones"));
+    }
 }
 
 fn warn_of_unknown_skills(router: &Router<'_>, cases: &Cases) -> Result<()> {

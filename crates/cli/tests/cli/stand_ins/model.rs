@@ -147,6 +147,9 @@ impl Seen {
                 self.script = Script::NeverTriggers;
                 call
             }
+            _ if text.contains("numbered list of 6 requests") => {
+                Reply::Text("Here you are:\n1. do I need a coat today\n2. \"is it a good day for a picnic\"")
+            }
             (Script::Routes, false, _) => route(&text, &tools),
             (Script::Loops, ..) => load,
             (Script::Strays, ..) => Reply::Call("nonesuch".into(), json!({ "turn": self.requests })),

@@ -1,0 +1,90 @@
+//! `undo` and `redo`, where the latest step may be a teaching and not an operation on files.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use skillhold_evolve::{Cycle, HypothesisId, LearningHistory, RevisionDiff, RevisionEntry, Ruling};
+use skillhold_install::{Mutation, OperationHistory, PlanAction, PlanStep, Proposal, Verb};
+use skillhold_model::{OrLog, Result, SkillName};
+use skillhold_store::Rewind;
+
+use crate::context::{Approval, Context};
+use crate::installer::{self, ChangeOptions, Consent, PlanOutcome, PlanReport, approve, read_history};
+use crate::learner::catalog::RouterCatalog;
+use crate::learner::deciding::{DecideOptions, decide};
+use crate::learner::proposing::{deciding_actor, open_cycle, save_cycle};
+use crate::router::Router;
+use crate::usage::UsageLog;
+
+/// Takes back the latest operation or teaching.
+pub fn undo(cx: &Context<'_>, change: ChangeOptions) -> Result<PlanReport> {
+    let history = learning_history(cx);
+    let [Some(taught), _] = history.next_teachings() else { return installer::undo(cx, change) };
+    let operations = read_history(cx)?;
+    if Some(taught.at) < time_of(&operations, operations.next_undo()) {
+        return installer::undo(cx, change);
+    }
+    let id = &taught.hypothesis;
+    let diff = UsageLog::new(cx).cycle(cx.gate())?.change(id)?;
+    let options =
+        DecideOptions { hypothesis: Some(id.clone()), ruling: Ruling::Undo, reason: None, force: false, agent: None };
+    rewind(cx, "undo", id, &diff, change.approval, || decide(cx, &options).map(drop))
+}
+
+/// Brings back the operation or the teaching that was undone last.
+pub fn redo(cx: &Context<'_>, change: ChangeOptions) -> Result<PlanReport> {
+    let history = learning_history(cx);
+    let [_, Some(undone)] = history.next_teachings() else { return installer::redo(cx, change) };
+    let operations = read_history(cx)?;
+    // As among operations, new work ends the chance to redo.
+    let new_work = operations.operations.values().filter(|one| one.rewind.is_none()).map(|one| one.at).max();
+    if Some(undone.at) < time_of(&operations, operations.next_redo()).max(new_work) {
+        return installer::redo(cx, change);
+    }
+    let router = &mut Router::new(cx)?;
+    let mut cycle = open_cycle(router)?;
+    let id = &undone.hypothesis;
+    let mut plan = cycle.plan_teaching(cycle.change(id)?, &mut RouterCatalog::of(router))?;
+    plan.redoes = Some(id.clone());
+    let actor = deciding_actor(cx, None);
+    Cycle::admit_teaching(&plan, &actor, false).map_err(|error| {
+        error.hint(format!("`skillhold evolve show {id} -v` lists its examples, for `skillhold teach`"))
+    })?;
+    rewind(cx, "redo", id, &plan.diff, change.approval, || {
+        cycle.teach(&plan, actor, false, &RouterCatalog::of(router))?;
+        save_cycle(router, &mut cycle)
+    })
+}
+
+/// A usage store that cannot be read must not stand in the way of an undo of files.
+fn learning_history(cx: &Context<'_>) -> LearningHistory {
+    let usage = UsageLog::new(cx);
+    let read = || usage.usage_store()?.history(&usage.loop_key()?);
+    usage.has_usage_store().then(read).and_then(OrLog::or_log).map(|(_, history)| history).unwrap_or_default()
+}
+
+fn time_of(history: &OperationHistory, rewind: Option<Rewind>) -> Option<Timestamp> {
+    history.operations.get(&rewind?.target()).map(|operation| operation.at)
+}
+
+/// Shows the teaching `id` as a plan, with a step for each of its skills, and calls `apply` once that is approved.
+fn rewind(
+    cx: &Context<'_>,
+    command: &str,
+    id: &HypothesisId,
+    diff: &RevisionDiff,
+    approval: Approval,
+    apply: impl FnOnce() -> Result<()>,
+) -> Result<PlanReport> {
+    let verb = if command == "undo" { Verb::Forget } else { Verb::Create };
+    let step = |skill: &SkillName| PlanStep {
+        mutations: vec![Mutation::new(verb, format!("teaching:{id}"))],
+        ..PlanStep::new(PlanAction::Revert, skill.as_str())
+    };
+    let skills = BTreeSet::from_iter(diff.entries().flat_map(RevisionEntry::skills));
+    let proposal = Proposal::of_steps(&cx.scope, command, skills.into_iter().map(step).collect());
+    match approve(cx, &proposal, approval)? {
+        Consent::Granted(_) => apply().map(|()| PlanReport::new(proposal.plan, PlanOutcome::Applied, None)),
+        other => Ok(PlanReport::unapplied(proposal.plan, other)),
+    }
+}
