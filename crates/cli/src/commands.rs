@@ -223,7 +223,7 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<ErrorClass>> 
             None
         }
         Command::Log { id, .. } => {
-            let log = installer::log(cx, *id)?;
+            let log = learner::log(cx, *id)?;
             terminal.answer(&keyed("operations", &log), |page| print::log(page, &log, verbose || id.is_some()));
             None
         }

@@ -35,7 +35,7 @@ pub(crate) struct TeachingCheck {
 }
 
 #[derive(Debug)]
-pub(crate) struct CheckResult {
+pub(crate) struct TeachingEffect {
     pub replay: Replay,
     pub metrics: MetricValues,
     /// The known requests that had the right answer and lose it, and the examples that do not get theirs.
@@ -105,7 +105,7 @@ impl TeachingCheck {
         Ok(Self { known, known_before, examples, examples_before })
     }
 
-    pub(crate) fn run(&self, layer: &RevisionEntries, catalog: &mut dyn SkillCatalog) -> Result<CheckResult> {
+    pub(crate) fn run(&self, layer: &RevisionEntries, catalog: &mut dyn SkillCatalog) -> Result<TeachingEffect> {
         let taught = layer.taught();
         let mut replay = Replay::default();
         let mut untaught = Mean::default();
@@ -129,7 +129,7 @@ impl TeachingCheck {
         for unmoved in [Metric::SuccessChange, Metric::AnswerChange] {
             metrics.entry(unmoved).or_insert(MetricValue::Number(0.0));
         }
-        Ok(CheckResult { replay, metrics, lost, unmet: self.unmet(layer, catalog)? })
+        Ok(TeachingEffect { replay, metrics, lost, unmet: self.unmet(layer, catalog)? })
     }
 
     /// What the examples' skills would lose if only the others were taught. That stands for the skills of which no

@@ -41,6 +41,8 @@ pub struct TriggerTests {
     pub near_misses: Vec<String>,
     /// The share of the fitting requests that must activate the skill, if not all.
     pub pass_rate: Option<f64>,
+    /// Compiling the patterns of replies takes longer than indexing the skill.
+    skips_expectations: bool,
 }
 
 /// A request that should activate the skill.
@@ -96,12 +98,21 @@ impl Expectation {
 impl TriggerTests {
     /// The tests in all [`FILES`] of the skill `name`. `bytes_of` gives a file, if the skill has it.
     pub fn of_skill(name: &str, bytes_of: impl Fn(&str) -> Option<Result<Vec<u8>>>) -> Result<Self> {
-        let mut tests = Self::default();
+        Self::default().with_files(name, bytes_of)
+    }
+
+    /// The requests that they say that the skill fits.
+    pub fn fitting_requests(name: &str, bytes_of: impl Fn(&str) -> Option<Result<Vec<u8>>>) -> Result<Vec<String>> {
+        let tests = Self { skips_expectations: true, ..Self::default() }.with_files(name, bytes_of)?;
+        Ok(tests.fitting.into_iter().map(|case| case.prompt).collect())
+    }
+
+    fn with_files(mut self, name: &str, bytes_of: impl Fn(&str) -> Option<Result<Vec<u8>>>) -> Result<Self> {
         for file in FILES {
             let Some(bytes) = bytes_of(file) else { continue };
-            tests.read(&bytes?, Some(name)).map_err(|error| error.in_file(file))?;
+            self.read(&bytes?, Some(name)).map_err(|error| error.in_file(file))?;
         }
-        Ok(tests)
+        Ok(self)
     }
 
     /// Adds the tests of one file. `name` is that of their skill, if it is known.
@@ -163,6 +174,7 @@ impl TriggerTests {
             return Ok(());
         }
         let expect = match text("expect")? {
+            _ if self.skips_expectations => None,
             Some(pattern) => Some(Expectation::pattern(pattern, Code::BadTests)?),
             None => text("expected_output")?.map(Expectation::output).transpose()?,
         };

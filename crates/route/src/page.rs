@@ -54,8 +54,8 @@ impl SkillPage {
         let mut whole =
             Self { name: name.clone(), description, cues, body, tests_from, is_manual, is_offered, topic: None };
         // `check` and `eval` report tests that cannot be read. The skill is served without them.
-        let tests = TriggerTests::of_skill(name.as_str(), &bytes_of).or_log().unwrap_or_default();
-        whole.set_tests(tests.fitting.iter().take(MOST_TESTS).map(|test| one_line(&test.prompt)).collect());
+        let tests = TriggerTests::fitting_requests(name.as_str(), &bytes_of).or_log().unwrap_or_default();
+        whole.set_tests(tests.iter().take(MOST_TESTS).map(|test| one_line(test)).collect());
         let Some(BundleManifest { bundle_id, own, capabilities, .. }) = manifest else { return Ok(vec![whole]) };
         let mut pages = Vec::new();
         for capability in capabilities {

@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use skillhold_app::installer::{PlanOutcome, PlanReport};
+use skillhold_app::learner::TEACHING;
 use skillhold_install::{EditsFate, Mutation, Plan, PlanAction, PlanStep, Scope, Verb};
 use skillhold_model::json::word;
 use skillhold_model::text::{count, some_of};
@@ -98,6 +99,7 @@ fn group(
     let only_removes =
         |step: &&PlanStep| !step.mutations.is_empty() && step.mutations.iter().all(|one| one.verb == Verb::Remove);
     let is_live_edit = |step: &&PlanStep| step.live && step.previous_digest.is_some_and(|old| Some(old) != step.digest);
+    let is_teaching = |step: &&PlanStep| step.mutations.iter().any(|one| one.path.starts_with(TEACHING));
     let narrows = action == PlanAction::Place && (*command == CommandName::Remove || steps.iter().all(only_removes));
     let (verb, mark, style) = match action {
         _ if narrows => ("Keep", "~", NOTABLE),
@@ -122,6 +124,7 @@ fn group(
     let these = some_of(amounts.map(|(amount, noun)| count(amount, noun)), 2);
     let what = match action {
         PlanAction::Collect => "what nothing needs".to_owned(),
+        PlanAction::Revert if steps.iter().all(is_teaching) => format!("the examples of {these}"),
         _ if narrows => format!("{these} only"),
         PlanAction::Place => format!("{these} in place"),
         PlanAction::Route => format!("{these} behind the router"),

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use skillhold_app::installer::PlanOutcome;
 use skillhold_app::learner::TeachReport;
-use skillhold_evolve::{Example, GuardrailVerdict, Misrouted, RevisionEntry, TeachingPlan};
+use skillhold_evolve::{Example, GuardrailVerdict, HypothesisDecision, Misrouted, RevisionEntry, TeachingPlan};
 use skillhold_install::Scope;
 use skillhold_model::text::{clipped, count, one_line};
 
@@ -52,14 +52,13 @@ pub(crate) fn verdict(page: &mut Page, report: &TeachReport, scope: &Scope, quie
     match (report.outcome, &report.plan) {
         (PlanOutcome::DryRun, Some(plan)) if quiet => page.line([plan.digest_sha256.to_string()]),
         _ if quiet => {}
-        (PlanOutcome::Applied, _) => {
-            let id =
-                report.decision.as_ref().map(|decision| format!(", as {}", decision.hypothesis)).unwrap_or_default();
+        _ if let Some(HypothesisDecision { hypothesis: id, .. }) = &report.decision => {
             let [undo, commit] = ["undo", "evolve commit"].map(|command| scope.command(command));
-            page.line([
-                Span::new(GOOD.bold(), format!("Done{id}.")),
-                format!(" {undo} takes it back, and {commit} shares it.").into(),
-            ]);
+            let advice = match report.is_shared {
+                true => format!(" `skillhold evolve undo {id}` takes it back."),
+                false => format!(" {undo} takes it back, and {commit} shares it."),
+            };
+            page.line([Span::new(GOOD.bold(), format!("Done, as {id}.")), advice.into()]);
         }
         (PlanOutcome::DryRun, _)
             if report.generation.as_ref().is_some_and(|generation| generation.cost.prompts > 0) =>

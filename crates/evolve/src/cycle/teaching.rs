@@ -13,7 +13,7 @@ use crate::guardrail::Direction;
 use crate::metric::MetricValues;
 use crate::proposer::MOST_INTENTS_IN_ALL;
 use crate::replay::Replay;
-use crate::teaching_check::{CheckResult, TeachingCheck};
+use crate::teaching_check::{TeachingCheck, TeachingEffect};
 use crate::{
     Actor, ActorRole, Cohort, Example, Expected, Experiment, ExperimentId, ExperimentStage, ExperimentStatus,
     Guardrail, GuardrailCheck, GuardrailVerdict, HypothesisDecision, HypothesisId, Metric, Misrouted, Observed,
@@ -115,7 +115,7 @@ impl Cycle {
             gentler.added.push(RevisionEntry::Handicap { hundredths: parent.handicap() + more });
             best = Some(judge(gentler)?).filter(|(_, checks, _)| !takes_traffic(checks)).unwrap_or(best);
         }
-        let (diff, guardrails, CheckResult { replay, metrics, lost, unmet }) = best;
+        let (diff, guardrails, TeachingEffect { replay, metrics, lost, unmet }) = best;
         Ok(TeachingPlan {
             digest_sha256: Digest::of(format!("{} {}", self.current.digest, diff.digest())),
             diff,

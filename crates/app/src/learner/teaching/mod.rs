@@ -16,7 +16,7 @@ use skillhold_model::{Code, Error, ErrorClass, Result, SkillName, err};
 use skillhold_route::scoreboard::Label;
 
 pub use self::generation::{GenerateOptions, Generation};
-pub use self::undoing::{redo, undo};
+pub use self::undoing::{TEACHING, log, redo, undo};
 use super::catalog::RouterCatalog;
 use super::proposing::{deciding_actor, open_cycle, save_cycle};
 use crate::context::{Approval, Context};
@@ -73,6 +73,9 @@ pub struct TeachReport {
     pub problems: Vec<Problem>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<Error>,
+    /// Whether the loop is in a team's database, where `undo` does not look and nothing need be committed.
+    #[serde(skip)]
+    pub is_shared: bool,
 }
 
 impl TeachReport {
@@ -93,6 +96,7 @@ pub fn teach(cx: &Context<'_>, options: &TeachOptions) -> Result<TeachReport> {
         generation: None,
         problems: Vec::new(),
         error: None,
+        is_shared: cx.settings.database.is_some(),
     };
     let diff = match &options.source {
         TeachSource::Typed { skill, requests } => {

@@ -9,22 +9,36 @@ use skillhold_model::{OrLog, Result, SkillName};
 use skillhold_store::Rewind;
 
 use crate::context::{Approval, Context};
-use crate::installer::{self, ChangeOptions, Consent, PlanOutcome, PlanReport, approve, read_history};
+use crate::installer::{self, ChangeOptions, Consent, LogEntry, PlanOutcome, PlanReport, approve, read_history};
 use crate::learner::catalog::RouterCatalog;
 use crate::learner::deciding::{DecideOptions, decide};
 use crate::learner::proposing::{deciding_actor, open_cycle, save_cycle};
 use crate::router::Router;
 use crate::usage::UsageLog;
 
+/// How the path of a mutation starts that is about a teaching.
+pub const TEACHING: &str = "teaching:";
+
+/// The teaching that stands, if it is newer than the operation that an undo would take back.
+fn next_undo(cx: &Context<'_>) -> Result<Option<HypothesisId>> {
+    let history = learning_history(cx);
+    let [Some(taught), _] = history.next_teachings() else { return Ok(None) };
+    let operations = read_history(cx)?;
+    Ok((Some(taught.at) > time_of(&operations, operations.next_undo())).then(|| taught.hypothesis.clone()))
+}
+
+/// The operations, of which none is next to be undone while a teaching is.
+pub fn log(cx: &Context<'_>, only: Option<i64>) -> Result<Vec<LogEntry>> {
+    let mut entries = installer::log(cx, only)?;
+    if next_undo(cx)?.is_some() {
+        entries.iter_mut().for_each(|entry| entry.next_to_undo = false);
+    }
+    Ok(entries)
+}
+
 /// Takes back the latest operation or teaching.
 pub fn undo(cx: &Context<'_>, change: ChangeOptions) -> Result<PlanReport> {
-    let history = learning_history(cx);
-    let [Some(taught), _] = history.next_teachings() else { return installer::undo(cx, change) };
-    let operations = read_history(cx)?;
-    if Some(taught.at) < time_of(&operations, operations.next_undo()) {
-        return installer::undo(cx, change);
-    }
-    let id = &taught.hypothesis;
+    let Some(id) = &next_undo(cx)? else { return installer::undo(cx, change) };
     let diff = UsageLog::new(cx).cycle(cx.gate())?.change(id)?;
     let options =
         DecideOptions { hypothesis: Some(id.clone()), ruling: Ruling::Undo, reason: None, force: false, agent: None };
@@ -78,7 +92,7 @@ fn rewind(
 ) -> Result<PlanReport> {
     let verb = if command == "undo" { Verb::Forget } else { Verb::Create };
     let step = |skill: &SkillName| PlanStep {
-        mutations: vec![Mutation::new(verb, format!("teaching:{id}"))],
+        mutations: vec![Mutation::new(verb, format!("{TEACHING}{id}"))],
         ..PlanStep::new(PlanAction::Revert, skill.as_str())
     };
     let skills = BTreeSet::from_iter(diff.entries().flat_map(RevisionEntry::skills));

@@ -50,7 +50,8 @@ fn undo_and_redo_take_teachings_and_installs_in_their_order() {
     world.write("more/zebra/SKILL.md", skill("zebra"));
     world.run("add ../more --routed -y").exits(0);
     world.teach("pdf-tools -y", &[STAPLE]).exits(0);
-    world.run("undo").exits(3).says("teaching:H-2");
+    world.run("undo").exits(3).says("Revert the examples of 1 skill").says("teaching:H-2");
+    assert_eq!(world.run("log --json").json()["operations"][0]["next_to_undo"], false);
     let state = || (world.examples().len(), world.listed().len());
     let after = |command: &str| {
         world.run(&format!("{command} -y")).exits(0);

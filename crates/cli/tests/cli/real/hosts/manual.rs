@@ -136,7 +136,7 @@ impl Reader {
                 }
             }
             "reference/graph" => self.types("skillhold graph update"),
-            "tasks/route" | "tasks/learn" => {
+            "tasks/route" | "tasks/learn" | "tasks/teach" => {
                 run("add acme/skills --routed -a claude -y");
                 world.set_rules(&[KEEP_TEXT]);
                 world.traffic(COAT, 30, "forecast=success");
