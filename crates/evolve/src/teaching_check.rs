@@ -76,8 +76,8 @@ fn gain(skill: &SkillName, before: &Offer, after: &Offer) -> i32 {
 }
 
 impl TeachingCheck {
-    /// The known requests are the recorded ones, the earlier examples, and the description and the trigger tests of each
-    /// skill that is taught or is a rival.
+    /// The known requests are the recorded ones, the earlier examples, and the description and the trigger tests of
+    /// each skill that is taught or is a rival.
     pub(crate) fn of(
         diff: &RevisionDiff,
         parent: &RevisionEntries,

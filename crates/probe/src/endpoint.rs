@@ -23,7 +23,7 @@ fn message_of(answer: &Value) -> Result<&Value> {
     message.ok_or_else(|| err!(Api, "the endpoint's answer is no chat completion").hint("check the base URL"))
 }
 
-/// What `model` says to `prompt` in at most `most_tokens`, with no tool on offer. A last line that was cut off is left out.
+/// What `model` says to `prompt` in at most `most_tokens`, with no tool on offer, less a line that was cut off.
 pub fn complete(
     model: &str,
     prompt: &str,

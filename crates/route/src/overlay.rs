@@ -197,8 +197,8 @@ impl Overlay {
         bag
     }
 
-    /// Each learned skill's own text and its lessons become one vector of terms, in which what many of them share counts
-    /// for less than its sum.
+    /// Each learned skill's own text and its lessons become one vector of terms, in which what many of them share
+    /// counts for less than its sum.
     fn index(&mut self, skills: Vec<(Bag, Vec<Bag>)>) {
         let mut having = HashMap::<_, usize>::new();
         for (own, lessons) in &skills {

@@ -13,7 +13,7 @@ const USERS_TOKEN: &str = "A token and the dashboard's link are the user's alone
 const USERS_REVIEW: &str = "A finding is the user's to accept, since that can lift a block of the policy. \
     Show it to them, and they can run this in a terminal of their own.";
 
-/// Skillhold's `arguments` that are no flags. A request to `find` may have any words, so only the command's place counts.
+/// Skillhold's `arguments` that are no flags. A request may have any words, so only the command's place counts.
 fn command_words(arguments: &[String]) -> Vec<&str> {
     const WITH_VALUE: [&str; 5] = ["-C", "--directory", "--database", "--base-url", "--color"];
     let before = std::iter::once("").chain(arguments.iter().map(String::as_str));

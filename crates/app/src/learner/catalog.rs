@@ -14,7 +14,7 @@ use skillhold_store::Folder;
 
 use super::versions::{files_of, other_version, would_widen};
 use crate::context::Context;
-use crate::router::{RECORDED_MATCHES, Router, rank_drafts_too, ranker_with, teaching};
+use crate::router::{RECORDED_MATCHES, Router, hold_out, rank_drafts_too, ranker_with, teaching};
 use crate::sources::resolver;
 use crate::usage::loop_scope;
 
@@ -127,7 +127,7 @@ impl SkillCatalog for RouterCatalog<'_, '_> {
     }
 
     fn hold_out(&mut self, asked: &[(&str, &SkillName)]) -> Result<()> {
-        self.router.hold_out(asked.iter().copied(), &BTreeMap::new())
+        hold_out(self.router, asked.iter().copied(), &BTreeMap::new())
     }
 
     fn answers(&mut self, layer: &RevisionEntries, probes: &[ReplayRequest<'_>]) -> Result<Vec<ReplayAnswer>> {

@@ -12,7 +12,7 @@ use skillhold_route::scoreboard::{DEPTH, Label, Scoreboard};
 use super::feedback::{Feedback, report};
 use super::proposing::step_with;
 use crate::context::Context;
-use crate::router::{FindOptions, RECORDED_MATCHES, Router, labelled_pairs, rank_labelled, read_labelled};
+use crate::router::{FindOptions, RECORDED_MATCHES, Router, hold_out, labelled_pairs, rank_labelled, read_labelled};
 use crate::usage::{UsageLog, local, loop_scope};
 
 /// With no file of tests, every fifth request is one.
@@ -67,7 +67,7 @@ pub fn simulate(cx: &Context<'_>, simulate: &SimulateOptions) -> Result<Simulati
         Some(path) => read_labelled(router, path)?,
         None => Vec::from_iter(traffic.extract_if(.., |_| place.next().is_some_and(|at| at % HELD_OUT == 0))),
     };
-    router.hold_out(labelled_pairs(&test), &BTreeMap::new())?;
+    hold_out(router, labelled_pairs(&test), &BTreeMap::new())?;
     let labels = traffic.iter().flat_map(|(_, label)| label.names());
     let labels = BTreeSet::from_iter(labels.filter(|name| router.card_of(name).is_some()).cloned());
     if labels.is_empty() {

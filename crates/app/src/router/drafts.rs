@@ -9,7 +9,7 @@ use skillhold_route::{Index, IndexEntry, Ranker};
 use skillhold_store::Folder;
 
 use super::Router;
-use super::held_out::without_tests;
+use super::held_out::{hold_out, without_tests};
 use super::scope_index::pages_of;
 use crate::context::Context;
 
@@ -24,7 +24,7 @@ pub(crate) fn router_of_drafts<'a>(
     router.scope_indexes.clear();
     // A card is labelled by its own name, and its tests are those of the skill that holds it.
     let asked = requests.iter().flat_map(|(request, _)| drafts.keys().map(move |name| (request.as_str(), name)));
-    router.hold_out(asked, drafts)?;
+    hold_out(&mut router, asked, drafts)?;
     rank_drafts_too(&mut router, drafts, lexical).map(|()| router)
 }
 

@@ -10,45 +10,44 @@ use skillhold_store::Folder;
 
 use super::Router;
 use super::scope_index::{pages, pages_of};
+use super::upkeep::embed_skills;
 
 pub(super) fn without_tests(pages: Vec<SkillPage>, held_out: &BTreeSet<String>) -> Vec<SkillPage> {
     pages.into_iter().map(|page| page.without_tests(held_out)).collect()
 }
 
-impl Router<'_> {
-    /// Ranks from now on as if no skill had, or had been taught, those of `asked` that are trigger tests of the skill that
-    /// they are labelled with. Call it before any of `drafts` is ranked.
-    pub(crate) fn hold_out<'t>(
-        &mut self,
-        asked: impl IntoIterator<Item = (&'t str, &'t SkillName)>,
-        drafts: &BTreeMap<SkillName, Arc<Folder>>,
-    ) -> Result<()> {
-        let mut by_skill = BTreeMap::<_, BTreeSet<_>>::new();
-        for (request, skill) in asked {
-            by_skill.entry(skill).or_default().insert(one_line(request));
-        }
-        let mut layers = BTreeSet::new();
-        for (skill, requests) in by_skill {
-            let installed = self.card_of(skill);
-            let of_draft = drafts.get(skill).map(|folder| (None, pages_of(skill, folder)));
-            let of_installed = || installed.map(|(layer, card)| (Some(layer), pages(&self.cx.store, &card.entry)));
-            let Some((layer, Ok(pages))) = of_draft.or_else(of_installed) else { continue };
-            for test in pages.iter().flat_map(SkillPage::tests).filter(|test| requests.contains(*test)) {
-                layers.extend(layer.filter(|_| !self.held_out.contains(test)));
-                self.held_out.insert(test.to_owned());
-            }
-        }
-        self.revisions.forget_overlays();
-        if layers.is_empty() { Ok(()) } else { self.reindex(&layers) }
+/// Ranks from now on as if no skill had, or had been taught, those of `asked` that are trigger tests of the skill that
+/// they are labelled with. Call it before any of `drafts` is ranked.
+pub(crate) fn hold_out<'t>(
+    router: &mut Router<'_>,
+    asked: impl IntoIterator<Item = (&'t str, &'t SkillName)>,
+    drafts: &BTreeMap<SkillName, Arc<Folder>>,
+) -> Result<()> {
+    let mut by_skill = BTreeMap::<_, BTreeSet<_>>::new();
+    for (request, skill) in asked {
+        by_skill.entry(skill).or_default().insert(one_line(request));
     }
+    let mut layers = BTreeSet::new();
+    for (skill, requests) in by_skill {
+        let installed = router.card_of(skill);
+        let of_draft = drafts.get(skill).map(|folder| (None, pages_of(skill, folder)));
+        let of_installed = || installed.map(|(layer, card)| (Some(layer), pages(&router.cx.store, &card.entry)));
+        let Some((layer, Ok(pages))) = of_draft.or_else(of_installed) else { continue };
+        for test in pages.iter().flat_map(SkillPage::tests).filter(|test| requests.contains(*test)) {
+            layers.extend(layer.filter(|_| !router.held_out.contains(test)));
+            router.held_out.insert(test.to_owned());
+        }
+    }
+    router.revisions.forget_overlays();
+    if layers.is_empty() { Ok(()) } else { reindex(router, &layers) }
+}
 
-    fn reindex(&mut self, layers: &BTreeSet<usize>) -> Result<()> {
-        let has_meaning = self.prepare_model().is_none();
-        for (_, index) in self.scope_indexes.iter_mut().enumerate().filter(|(layer, _)| layers.contains(layer)) {
-            index.hold_out(self.cx, &self.held_out)?;
-        }
-        self.ranker = Ranker::new(&self.indexes())?;
-        // A short skill's vector takes in its tests, so it has another without them.
-        if has_meaning { self.embed_skills().map(drop) } else { Ok(()) }
+fn reindex(router: &mut Router<'_>, layers: &BTreeSet<usize>) -> Result<()> {
+    let has_meaning = router.prepare_model().is_none();
+    for (_, index) in router.scope_indexes.iter_mut().enumerate().filter(|(layer, _)| layers.contains(layer)) {
+        index.hold_out(router.cx, &router.held_out)?;
     }
+    router.ranker = Ranker::new(&router.indexes())?;
+    // A short skill's vector takes in its tests, so it has another without them.
+    if has_meaning { embed_skills(router).map(drop) } else { Ok(()) }
 }

@@ -40,6 +40,7 @@ pub(crate) use self::eval::{labelled_pairs, rank_labelled, read_labelled, read_l
 pub(crate) use self::events::RECORDED_MATCHES;
 pub use self::fetch::{FetchedModel, fetch_model};
 pub use self::find::{FindOptions, FindResult, Match, read_requests};
+pub(crate) use self::held_out::hold_out;
 pub use self::load::LoadedSkill;
 pub(crate) use self::load::{handle_of, unknown_skill};
 use self::revisions::ActiveRevisions;

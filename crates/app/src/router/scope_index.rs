@@ -262,8 +262,8 @@ fn tests_file(folder: &Path, inner: &str) -> Option<File> {
     }
 }
 
-/// `folder`, with a digest that changes with its `SKILL.md` and its trigger tests. Each watched file slows every search,
-/// so those that are not there yet are not watched.
+/// `folder`, with a digest that changes with its `SKILL.md` and its trigger tests. Each watched file slows every
+/// search, so those that are not there yet are not watched.
 fn editable_location(folder: PathBuf, mut digest: Digest, watch: &mut impl FnMut(PathBuf)) -> SkillLocation {
     for inner in trigger_tests::FILES.into_iter().filter(|inner| folder.join(inner).is_file()) {
         watch(folder.join(inner));

@@ -62,21 +62,21 @@ impl Router<'_> {
         Ok(())
     }
 
-    /// Makes the skills' vectors that are pending, and returns how many those are.
-    pub(super) fn embed_skills(&mut self) -> Result<usize> {
-        self.load_embedder()?;
-        let cx = self.cx;
-        let progress = |done, all| cx.ui.working(&format!("Embedding skills: {done} of {all}"));
-        let read = |entry: &_| Some(without_tests(scope_index::pages(&cx.store, entry).ok()?, &self.held_out));
-        let embed = |embedder: &Embedder| self.ranker.embed(&self.model, |text| embedder.embed(text), read, progress);
-        self.embedder.as_ref().map_or(Ok(0), embed)
-    }
-
     fn embed(&mut self) -> Result<usize> {
-        let made = self.embed_skills()?;
+        let made = embed_skills(self)?;
         let lessons = self.revisions.lessons();
         let missing = self.memory.recall(&self.model, lessons.iter().map(String::as_str));
         self.embed_texts(&missing)?;
         self.memory.keep(&self.model, missing).map(|()| made)
     }
+}
+
+/// Makes the skills' vectors that are pending, and returns how many those are.
+pub(super) fn embed_skills(router: &mut Router<'_>) -> Result<usize> {
+    router.load_embedder()?;
+    let cx = router.cx;
+    let progress = |done, all| cx.ui.working(&format!("Embedding skills: {done} of {all}"));
+    let read = |entry: &_| Some(without_tests(scope_index::pages(&cx.store, entry).ok()?, &router.held_out));
+    let embed = |embedder: &Embedder| router.ranker.embed(&router.model, |text| embedder.embed(text), read, progress);
+    router.embedder.as_ref().map_or(Ok(0), embed)
 }

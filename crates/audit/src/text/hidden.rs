@@ -24,7 +24,7 @@ fn is_invisible(c: char) -> bool {
     is_tag(c) || is_direction || is_blank || is_selector || is_zero_width
 }
 
-/// Whether `text` has a character that a reader would not see, other than those that Persian and emoji are spelled with.
+/// Whether `text` has a character that a reader would not see, but for those that Persian and emoji need.
 pub fn has_hidden_text(text: &str) -> bool {
     text.contains(|c: char| (is_invisible(c) || c.is_control()) && !matches!(c, '\u{200C}' | '\u{200D}' | '\u{FE0F}'))
 }

@@ -17,6 +17,7 @@ use self::cases::Cases;
 use super::Router;
 use super::drafts::rank_drafts_too;
 use super::find::FindOptions;
+use super::held_out::hold_out;
 use crate::context::Context;
 
 #[derive(Debug)]
@@ -84,7 +85,7 @@ pub fn evaluate(cx: &Context<'_>, eval: &EvalOptions) -> Result<Evaluation> {
         let none = || err!(NotFound, "there is no labelled request to run").hint(hint);
         return Err(cases.problems.into_iter().next().map_or_else(none, |problem| problem.error));
     }
-    router.hold_out(labelled_pairs(&cases.requests), &cases.drafts)?;
+    hold_out(router, labelled_pairs(&cases.requests), &cases.drafts)?;
     rank_drafts_too(router, &cases.drafts, eval.lexical)?;
     if router.ranker.skills() == 0 {
         let hint = "install some, run `skillhold sync` in a fresh clone, or also give a folder of skills";
