@@ -24,6 +24,8 @@ const GRAM_WEIGHT: f32 = 0.5;
 const OWN_WORDS: f32 = 0.5;
 /// With this many lessons, a skill's score rests half on them. One lesson must not cost a skill its other requests.
 const HALF_TRUSTED: f32 = 4.0;
+/// The weights have seen no skill with more.
+const MOST_FITTED_LESSONS: usize = 24;
 /// What a request gains if it has a skill's keyword, or just the words of one of its lessons.
 const LITERAL_GAIN: f32 = 0.5;
 /// A request that is this like a skill's lessons, by words or by meaning, fits it.
@@ -280,9 +282,10 @@ impl Overlay {
                 (Some((request, cosines)), Some(span)) => {
                     let near = span.nearness(request);
                     let own = cosines.get(learned.skill).copied().unwrap_or(0.0);
-                    let meant = 2.79 * near + 2.85 * span.coverage(request) - 2.09 * own - 2.25 * span.likeness;
-                    let gain = trust * (2.62 * words + meant - 0.75 * *score - 0.14);
-                    (gain + 0.36 / (learned.lessons.len() + 1) as f32, near)
+                    let meant = 2.62 * near + 3.14 * span.coverage(request) - 2.12 * own - 2.17 * span.likeness;
+                    // Many lessons can make up a good part of any request.
+                    let by_chance = 0.6 * (learned.lessons.len().min(MOST_FITTED_LESSONS) as f32).ln_1p() - 1.19;
+                    (trust * (2.68 * words + meant - by_chance - 0.76 * *score), near)
                 }
                 (Some(_), None) => (1.4 * words, 0.0),
                 (None, _) => (trust * (5.98 * words - 0.87 * *score) + 0.92 * words - 0.98 * learned.echo, 0.0),
