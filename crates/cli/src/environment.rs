@@ -35,7 +35,7 @@ pub(crate) fn settings(Cli { global, command }: &Cli) -> Result<Settings> {
     let is_for_teams = match command {
         Command::Serve(serve) => serve.listen().is_some(),
         Command::Usage(usage) => !usage.import && !usage.skills,
-        other => matches!(other, Command::Token(_) | Command::Evolve(_)),
+        other => matches!(other, Command::Token(_) | Command::Evolve(_) | Command::Teach(_)),
     };
     Ok(Settings {
         cwd,

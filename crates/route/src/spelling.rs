@@ -45,10 +45,10 @@ pub(crate) fn respelled(corpus: &Corpus, request: &Text, is_taught: impl Fn(&str
             for part in long.split(' ') {
                 known.extend(has(Field::Heading, &stem(part))?.then(|| part.to_owned()));
             }
-            if known.is_empty() || has(Field::Heading, own_stem)? {
+            if known.is_empty() || has(Field::Heading, own_stem)? || is_taught(own_stem) {
                 return Ok(None);
             }
-            known.extend((has(Field::Text, own_stem)? || is_taught(own_stem)).then(|| word.to_owned()));
+            known.extend(has(Field::Text, own_stem)?.then(|| word.to_owned()));
             return Ok(Some(known));
         }
         let is_checked = CHECKED_LETTERS.contains(&word.len()) && word.bytes().all(|byte| byte.is_ascii_lowercase());

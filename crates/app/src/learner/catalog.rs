@@ -14,7 +14,7 @@ use skillhold_store::Folder;
 
 use super::versions::{files_of, other_version, would_widen};
 use crate::context::Context;
-use crate::router::{RECORDED_MATCHES, Router, rank_drafts_too, ranker_with, teaching};
+use crate::router::{RECORDED_MATCHES, Router, hold_out, rank_drafts_too, ranker_with, teaching};
 use crate::sources::resolver;
 use crate::usage::loop_scope;
 
@@ -122,13 +122,21 @@ impl SkillCatalog for RouterCatalog<'_, '_> {
         would_widen(&self.offline(), skill, to).ok()
     }
 
+    fn trigger_tests(&self, skill: &SkillName) -> Vec<String> {
+        self.router.page_of(skill).map(|page| page.tests().map(str::to_owned).collect()).unwrap_or_default()
+    }
+
+    fn hold_out(&mut self, asked: &[(&str, &SkillName)]) -> Result<()> {
+        hold_out(self.router, asked.iter().copied(), &BTreeMap::new())
+    }
+
     fn answers(&mut self, layer: &RevisionEntries, probes: &[ReplayRequest<'_>]) -> Result<Vec<ReplayAnswer>> {
         let texts = layer.texts().chain(probes.iter().map(|probe| probe.request));
         let readers = if self.lexical { Vec::new() } else { self.router.embed_texts(&Vec::from_iter(texts))? };
         let tried = self.with_versions(layer)?;
-        let Router { ranker, memory, models, cx, .. } = &*self.router;
+        let Router { ranker, memory, models, cx, held_out, .. } = &*self.router;
         let ranker = tried.as_ref().unwrap_or(ranker);
-        let mut overlay = Overlay::new(ranker, &teaching(layer))?;
+        let mut overlay = Overlay::new(ranker, &teaching(layer, held_out))?;
         readers.iter().for_each(|profile| overlay.add_meaning(ranker, memory, models, *profile));
         cx.ui.working("Replaying requests");
         let answer = |probe: &ReplayRequest<'_>| {

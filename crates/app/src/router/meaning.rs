@@ -23,7 +23,7 @@ impl Router<'_> {
         self.prepare_model(&model)
     }
 
-    fn prepare_model(&mut self, model: &EmbeddingModel) -> Result<ModelProfile, Degradation> {
+    pub(super) fn prepare_model(&mut self, model: &EmbeddingModel) -> Result<ModelProfile, Degradation> {
         self.ranker.load_vectors(model);
         if !self.ranker.has_most_vectors(model.profile) {
             return Err(Degradation::EmbeddingsPending);
@@ -58,7 +58,7 @@ impl Router<'_> {
 }
 
 /// Makes the vectors that are pending of the skills that `read` can read. Returns how many skills those are.
-pub(super) fn embed_skills(
+pub(super) fn embed_pending(
     models: &mut Embedders,
     ranker: &mut Ranker,
     cx: &Context<'_>,

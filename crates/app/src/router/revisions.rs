@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use skillhold_evolve::{Cohort, RequestKey, Revision, RevisionEntries, RevisionEntry, RevisionId, Serving, Trial};
 use skillhold_install::ScopeKind;
 use skillhold_model::envelope::Uuid;
+use skillhold_model::text::one_line;
 use skillhold_model::{Digest, Result, SkillName};
 use skillhold_route::model::ModelProfile;
 use skillhold_route::{IndexedSkill, LearnedChanges, LearnedText, Overlay, SkillLocation};
@@ -74,9 +75,13 @@ impl ActiveRevisions {
     }
 
     pub(super) fn renumber(&mut self) {
+        self.forget_overlays();
+        self.basis = None;
+    }
+
+    pub(super) fn forget_overlays(&mut self) {
         self.control.renumber();
         self.treatment.iter_mut().for_each(|(_, arm)| arm.renumber());
-        self.basis = None;
     }
 
     /// Whether a ranking has had to do without the vectors of some lessons.
@@ -93,10 +98,13 @@ impl ActiveRevisions {
     }
 }
 
-pub(crate) fn teaching(layer: &RevisionEntries) -> LearnedChanges<'_> {
+/// What `layer` does to a ranking, but for the lessons among `held_out`.
+pub(crate) fn teaching<'l>(layer: &'l RevisionEntries, held_out: &BTreeSet<String>) -> LearnedChanges<'l> {
     let mut teaching = LearnedChanges { handicap: layer.handicap() as f32 / 100.0, ..LearnedChanges::default() };
     for entry in &layer.0 {
-        if let Some((skill, text)) = entry.lesson() {
+        if let Some((skill, text)) = entry.lesson()
+            && (held_out.is_empty() || !held_out.contains(&one_line(text)))
+        {
             let is_keyword = matches!(entry, RevisionEntry::Keyword { .. });
             teaching.lessons.entry(skill).or_default().push(LearnedText { text, is_keyword });
         }
@@ -180,8 +188,8 @@ impl Router<'_> {
         if arm.revision.entries.0.is_empty() {
             return Ok(true);
         }
-        let mut overlay =
-            arm.overlay.take().map_or_else(|| Overlay::new(&self.ranker, &teaching(&arm.revision.entries)), Ok)?;
+        let new = || Overlay::new(&self.ranker, &teaching(&arm.revision.entries, &self.held_out));
+        let mut overlay = arm.overlay.take().map_or_else(new, Ok)?;
         if let Some(profile) = reader.filter(|profile| !overlay.has_meaning(*profile)) {
             if self.memory.has_news(&self.models) | arm.looked_for.insert(profile) {
                 self.memory.recall(&self.models, arm.revision.entries.texts());

@@ -5,7 +5,8 @@ use skillhold_model::{ErrorClass, Result};
 use skillhold_route::model::EmbeddingModel;
 use skillhold_store::disk::FileLock;
 
-use super::meaning::embed_skills;
+use super::held_out::without_tests;
+use super::meaning::embed_pending;
 use super::scope_index::{self, Unreadable};
 use super::{Effort, Router};
 
@@ -64,11 +65,17 @@ impl Router<'_> {
     }
 
     fn embed(&mut self) -> Result<usize> {
-        let read = |entry: &_| scope_index::pages(&self.cx.store, entry).ok();
-        let made = embed_skills(&mut self.models, &mut self.ranker, self.cx, read)?;
+        let made = embed_skills(self)?;
         let lessons = self.revisions.lessons();
         let missing = self.memory.recall(&self.models, lessons.iter().map(String::as_str));
         self.embed_texts(&missing)?;
         self.memory.keep(&self.models, missing).map(|()| made)
     }
+}
+
+/// Makes the skills' vectors that are pending, and returns how many those are.
+pub(super) fn embed_skills(router: &mut Router<'_>) -> Result<usize> {
+    let cx = router.cx;
+    let read = |entry: &_| Some(without_tests(scope_index::pages(&cx.store, entry).ok()?, &router.held_out));
+    embed_pending(&mut router.models, &mut router.ranker, cx, read)
 }

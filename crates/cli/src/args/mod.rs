@@ -8,6 +8,7 @@ mod permits;
 mod risk;
 mod router;
 mod serving;
+mod teach;
 mod usage;
 
 use std::path::PathBuf;
@@ -28,6 +29,7 @@ pub(crate) use self::permits::{LogArgs, PermitCommand, RunArgs};
 pub(crate) use self::risk::{AuditArgs, GraphCommand, QueryArgs};
 pub(crate) use self::router::{EvalArgs, FindArgs, ModelCommand};
 pub(crate) use self::serving::{ServeArgs, TokenCommand, UiArgs};
+pub(crate) use self::teach::TeachArgs;
 pub(crate) use self::usage::UsageArgs;
 
 /// Install, verify, route and sandbox AI agent skills
@@ -230,6 +232,8 @@ pub(crate) enum Command {
     Index,
     /// Measure how well labelled requests are routed
     Eval(EvalArgs),
+    /// Give the router examples of the requests that a skill is for
+    Teach(TeachArgs),
     /// List, import, export, move or delete recorded usage
     Usage(UsageArgs),
     /// Report whether a skill worked
