@@ -282,7 +282,7 @@ impl Overlay {
                 (Some((request, cosines)), Some(span)) => {
                     let near = span.nearness(request);
                     let own = cosines.get(learned.skill).copied().unwrap_or(0.0);
-                    let meant = 2.62 * near + 3.14 * span.coverage(request) - 2.12 * own - 2.17 * span.likeness;
+                    let meant = 2.62 * near + 3.15 * span.coverage(request) - 2.12 * own - 2.17 * span.likeness;
                     // Many lessons can make up a good part of any request.
                     let by_chance = 0.6 * (learned.lessons.len().min(MOST_FITTED_LESSONS) as f32).ln_1p() - 1.19;
                     (trust * (2.68 * words + meant - by_chance - 0.76 * *score), near)

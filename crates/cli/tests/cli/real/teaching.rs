@@ -98,8 +98,7 @@ fn a_real_model_behind_llama_cpp_writes_examples() {
     let world = routed_library();
     let tools = folder("SKILLHOLD_TEST_TOOLS");
     let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-    let flags =
-        format!("--offline --host 127.0.0.1 --port {port} --api-key {KEY} --threads 1 --ctx-size 1024 --temp 0");
+    let flags = format!("--offline --host 127.0.0.1 --port {port} --api-key {KEY} --threads 1 -c 1024 -n 160 --temp 0");
     let mut server = world.program(tools.join("bin/llama-server"));
     server.args(flags.split(' ')).arg("--model").arg(tools.join("SmolLM2-135M-Instruct.gguf"));
     let _server = LlamaServer(server.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
