@@ -1,11 +1,9 @@
-//! Which signals each gate reads, what each sample weighs, and the source file that holds the result.
+//! Which signals each gate reads, and what each sample weighs.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
 
-use skillhold_route::gate::{Gate, Thresholds};
+use skillhold_route::gate::Gate;
 use skillhold_route::signals::{GateKind, Signal};
-use skillhold_route::weights::WeightTable;
 
 use crate::FitResult;
 use crate::regression::{self, Observation};
@@ -23,7 +21,7 @@ const FIRST: &[Signal] = &[Signal::Intercept, Signal::Margin];
 ///
 /// No signal may tell catalogs of over 200 skills apart. Only `typed` has many more, so the gate would learn which set
 /// a request is from, and nothing about requests.
-const KINDS: [(GateKind, &str, &[Signal]); 5] = {
+pub(crate) const KINDS: [(GateKind, &str, &[Signal]); 5] = {
     use Signal::*;
     #[rustfmt::skip]
     const WITH_MEANING: &[Signal] = &[
@@ -90,30 +88,4 @@ pub(crate) fn fit(samples: &[&Sample]) -> FitResult<Gates> {
         gates.insert(kind, Gate { fit, first, answers_from: 0.0 });
     }
     Ok(gates)
-}
-
-/// The text of `fitted.rs`, before it is formatted.
-pub(crate) fn source(scores: &WeightTable, gates: &Gates, thresholds: Thresholds) -> FitResult<String> {
-    let mut text = format!(
-        "//! Written by `scripts/fit-routing`. Do not edit.\n\n\
-         #![allow(clippy::approx_constant, reason = \"a weight can be 3.14\")]\n\n\
-         use std::borrow::Cow;\n\n\
-         use crate::gate::{{Gate, Thresholds}};\n\
-         use crate::signals::Signal;\n\
-         use crate::weights::{{Blend, ScoreParts}};\n\n\
-         pub const THRESHOLDS: Thresholds = {thresholds:?};\n"
-    );
-    let rows = Vec::from_iter(scores.iter().map(|(blend, weights)| format!("(Blend::{blend:?}, {weights:?})")));
-    writeln!(text, "\npub(crate) const SCORES: [(Blend, ScoreParts); {}] = [{}];", rows.len(), rows.join(", "))?;
-    let listed = |weights: &[(Signal, f32)]| {
-        Vec::from_iter(weights.iter().map(|(signal, weight)| format!("(Signal::{signal:?}, {weight:?})"))).join(", ")
-    };
-    for ((_, name, _), gate) in KINDS.iter().zip(gates.values()) {
-        let fit = listed(&gate.fit);
-        let first = listed(&gate.first);
-        let weights = format!("fit: Cow::Borrowed(&[{fit}]), first: Cow::Borrowed(&[{first}])");
-        let gate = format!("Gate {{ {weights}, answers_from: {:?} }}", gate.answers_from);
-        writeln!(text, "\npub(crate) const {name}: Gate = {gate};")?;
-    }
-    Ok(text)
 }

@@ -1,10 +1,12 @@
 //! Fits the router's weights and gates to the labelled sets, and prints cross-validated figures. `scripts/fit-routing` runs it.
 
 mod gates;
+mod lessons;
 mod regression;
 mod samples;
 mod scores;
 mod sets;
+mod source;
 mod tables;
 mod validation;
 
@@ -46,6 +48,8 @@ fn main() -> FitResult<()> {
     }
     let held_out = held_out(&samples, &folds);
     let thresholds = validation::thresholds(&held_out)?;
-    fs_err::write(output, gates::source(&scores::fit(&contests)?, &gates, thresholds)?)?;
+    let taught = sets.iter().map(|set| lessons::contests(&sampler, set)).collect::<FitResult<Vec<_>>>()?;
+    let lessons = scores::fit(&Vec::from_iter(taught.iter().flatten()))?;
+    fs_err::write(output, source::source(&scores::fit(&contests)?, &lessons, &gates, thresholds)?)?;
     Ok(std::io::stdout().write_all(tables::tables(&held_out, thresholds)?.as_bytes())?)
 }

@@ -27,7 +27,7 @@ const LEAST_DRAWS: usize = 6;
 const MOST_REAL: usize = 60;
 const MOST_OFF_TOPIC: usize = 40;
 /// How many of the best skills for a request the weights are fitted on.
-const CANDIDATES: usize = 25;
+pub(crate) const CANDIDATES: usize = 25;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Catalog {
@@ -76,13 +76,17 @@ pub(crate) struct Ranked {
 
 pub(crate) struct Sampler {
     /// Each with its vectors of the requests.
-    models: BTreeMap<ModelProfile, (Embedder, TextVectors)>,
+    pub models: BTreeMap<ModelProfile, (Embedder, TextVectors)>,
 }
 
 impl Sampler {
     /// Vectors are kept beside the models in `cache`, so a second run is quick.
     pub(crate) fn new(cache: &Path, sets: &[Set]) -> FitResult<Self> {
-        let queries = Vec::from_iter(sets.iter().flat_map(|set| &set.requests).map(|request| request.query.as_str()));
+        let queries = Vec::from_iter(
+            sets.iter()
+                .flat_map(|set| set.requests.iter().chain(set.more.values().flatten()))
+                .map(|request| request.query.as_str()),
+        );
         let mut models = BTreeMap::new();
         for profile in ModelProfile::ALL {
             let model = EmbeddingModel::in_cache(cache, profile);
@@ -97,7 +101,7 @@ impl Sampler {
     }
 
     /// The candidates for each request of `set` that has a skill among them: by words, and with each model.
-    pub(crate) fn contests(&self, set: &Set) -> FitResult<Vec<Contest>> {
+    pub(crate) fn contests(&self, set: &Set) -> FitResult<Vec<Contest<6>>> {
         let ranker = self.ranker(&set.skills)?;
         let contests = |(number, Request { query, relevant, .. }): (usize, &Request)| {
             let request = SearchRequest::new(query);
@@ -105,7 +109,7 @@ impl Sampler {
                 let Ranking { blend, hits, .. } = self.ranking(&ranker, &request, profile, None)?;
                 let candidates =
                     hits.into_iter().filter_map(|hit| Some((hit.explanation?.parts, relevant.contains(&hit.name))));
-                Ok(Contest { set: set.name, fold: number % FOLDS, blend, candidates: candidates.collect() })
+                Ok(Contest { group: set.name, fold: number % FOLDS, blend, candidates: candidates.collect() })
             };
             let models = request.readers().iter().copied().map(Some);
             models.chain([None]).map(contest).collect::<Result<Vec<_>>>()
@@ -154,7 +158,7 @@ impl Sampler {
         Ok(samples)
     }
 
-    fn ranker(&self, skills: &[Skill]) -> FitResult<Ranker> {
+    pub(crate) fn ranker(&self, skills: &[Skill]) -> FitResult<Ranker> {
         let texts = BTreeMap::from_iter(skills.iter().map(|skill| (&skill.name, &skill.text)));
         let entries =
             Vec::from_iter(texts.iter().map(|(name, text)| IndexEntry::draft((*name).clone(), Digest::of(text))));

@@ -3,23 +3,21 @@
 use std::collections::BTreeMap;
 
 use nalgebra::{SMatrix, SVector};
-use skillhold_route::weights::{Blend, ScoreParts, WeightTable};
+use skillhold_route::weights::Blend;
 
 use crate::FitResult;
 
-const PARTS: usize = size_of::<ScoreParts>() / size_of::<f32>();
 const RIDGE: f64 = 1e-4;
 const STEPS: usize = 40;
 
-type Vector = SVector<f64, PARTS>;
-
 /// The skills that score best for one request, each with whether it is right.
 #[derive(Debug)]
-pub(crate) struct Contest {
-    pub set: &'static str,
+pub(crate) struct Contest<const PARTS: usize> {
+    /// Those of one group weigh the same together as those of another.
+    pub group: &'static str,
     pub fold: usize,
     pub blend: Blend,
-    pub candidates: Vec<(ScoreParts, bool)>,
+    pub candidates: Vec<([f32; PARTS], bool)>,
 }
 
 /// A fit gives only the ratios of the weights. The first is held at this, since other figures are on its scale.
@@ -27,27 +25,27 @@ fn first_weight(blend: Blend) -> f64 {
     if matches!(blend, Blend::Characters | Blend::CharactersAndMeaning) { 0.25 } else { 1.0 }
 }
 
-/// Each set weighs the same, unless it has too few requests of a blend to tell.
-pub(crate) fn fit(contests: &[&Contest]) -> FitResult<WeightTable> {
+/// A group that has too few requests of a blend to tell weighs less.
+pub(crate) fn fit<const PARTS: usize>(contests: &[&Contest<PARTS>]) -> FitResult<BTreeMap<Blend, [f32; PARTS]>> {
     const ENOUGH: f64 = 200.0;
     let mut sizes = BTreeMap::<_, f64>::new();
-    contests.iter().for_each(|contest| *sizes.entry((contest.blend, contest.set)).or_default() += 1.0);
+    contests.iter().for_each(|contest| *sizes.entry((contest.blend, contest.group)).or_default() += 1.0);
     let mut blends = BTreeMap::<_, Vec<_>>::new();
     for contest in contests {
-        let size = sizes.get(&(contest.blend, contest.set)).unwrap_or(&1.0).max(ENOUGH);
+        let size = sizes.get(&(contest.blend, contest.group)).unwrap_or(&1.0).max(ENOUGH);
         blends.entry(contest.blend).or_default().push((contest.candidates.as_slice(), size.recip()));
     }
     let scaled = |(blend, contests): (Blend, Vec<_>)| {
-        let weights = solve(&contests)?;
-        let weights = weights * first_weight(blend) / weights.x;
+        let weights = solve::<PARTS>(&contests)?;
+        let weights = weights.scale(first_weight(blend) / weights.as_slice().first().ok_or("it has no parts")?);
         Ok((blend, weights.map(|weight| (weight * 100.0).round() as f32 / 100.0 + 0.0).into()))
     };
     blends.into_iter().map(scaled).collect()
 }
 
 /// Newton's method, with no weight below 0: sharing more with a request must never lower a skill.
-fn solve(contests: &[(&[(ScoreParts, bool)], f64)]) -> FitResult<Vector> {
-    let mut weights = Vector::zeros();
+fn solve<const PARTS: usize>(contests: &[(&[([f32; PARTS], bool)], f64)]) -> FitResult<SVector<f64, PARTS>> {
+    let mut weights = SVector::<f64, PARTS>::zeros();
     for _ in 0..STEPS {
         let mut gradient = RIDGE * weights;
         let mut hessian = RIDGE * SMatrix::<f64, PARTS, PARTS>::identity();
@@ -59,7 +57,7 @@ fn solve(contests: &[(&[(ScoreParts, bool)], f64)]) -> FitResult<Vector> {
             let mean = |only_right: bool| {
                 let among = || all.iter().filter(|(.., is_right)| *is_right || !only_right);
                 let total: f64 = among().map(|(_, odds, _)| odds).sum();
-                (among().map(|(parts, odds, _)| parts * *odds).sum::<Vector>() / total, total)
+                (among().map(|(parts, odds, _)| parts * *odds).sum::<SVector<f64, PARTS>>() / total, total)
             };
             let (expected, total) = mean(false);
             gradient += *importance * (expected - mean(true).0);
@@ -72,7 +70,7 @@ fn solve(contests: &[(&[(ScoreParts, bool)], f64)]) -> FitResult<Vector> {
             if *weight == 0.0 && *slope > 0.0 {
                 *slope = 0.0;
                 hessian.fill_row(at, 0.0);
-                hessian.set_column(at, &Vector::ith(at, 1.0));
+                hessian.set_column(at, &SMatrix::<f64, PARTS, PARTS>::identity().column(at));
             }
         }
         let step = hessian.cholesky().ok_or("a score is not a number")?.solve(&gradient);
@@ -88,9 +86,9 @@ mod tests {
     #[test]
     fn a_weight_is_the_log_odds_that_its_part_marks_the_right_skill_and_never_below_0() {
         let duel =
-            |part: usize, wins: bool| [(std::array::from_fn(|at| f32::from(at == part)), wins), ([0.0; PARTS], !wins)];
+            |part: usize, wins: bool| [(std::array::from_fn(|at| f32::from(at == part)), wins), ([0.0; 3], !wins)];
         let duels = [(duel(0, true), 3.0), (duel(0, false), 1.0), (duel(1, true), 1.0), (duel(1, false), 2.0)];
         let weights = solve(&Vec::from_iter(duels.iter().map(|(duel, weight)| (duel.as_slice(), *weight)))).unwrap();
-        assert!((weights - Vector::ith(0, 3_f64.ln())).amax() < 0.01, "{weights}");
+        assert!((weights - SVector::from([3_f64.ln(), 0.0, 0.0])).amax() < 0.01, "{weights}");
     }
 }

@@ -1,5 +1,6 @@
 //! The labelled sets: each has a catalog, and requests for it.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::Deserialize;
@@ -35,6 +36,8 @@ pub(crate) struct Set {
     pub skills: Vec<Skill>,
     pub has_own_skills: bool,
     pub requests: Vec<Request>,
+    /// Its other files of requests, by their names.
+    pub more: BTreeMap<&'static str, Vec<Request>>,
 }
 
 fn lines<T: DeserializeOwned>(path: &Path) -> FitResult<Vec<T>> {
@@ -86,6 +89,8 @@ impl Set {
             true => FOREIGN.1.lines().map(off_topic).collect(),
             false => lines(&sets.join(name).join("dev.jsonl"))?,
         };
-        Ok(Self { name, skills, has_own_skills, requests })
+        let files = ["examples", "history"].map(|file| (file, sets.join(name).join(format!("{file}.jsonl"))));
+        let more = files.into_iter().filter(|(_, path)| path.exists()).map(|(file, path)| Ok((file, lines(&path)?)));
+        Ok(Self { name, skills, has_own_skills, requests, more: more.collect::<FitResult<_>>()? })
     }
 }

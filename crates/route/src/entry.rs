@@ -31,7 +31,7 @@ pub struct IndexEntry {
 pub enum SkillLocation {
     /// In the store, at this address.
     Stored(Digest),
-    /// In a folder that people edit, whose `SKILL.md` has this digest.
+    /// In a folder that people edit, whose `SKILL.md` and trigger tests have this digest.
     Folder(PathBuf, Digest),
 }
 

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::evidence::Overlap;
 use crate::fields::Field;
-use crate::weights::ScoreParts;
+use crate::weights::{LessonParts, ScoreParts};
 
 const MOST_WORDS: usize = 8;
 
@@ -23,6 +23,8 @@ pub struct Explanation {
     /// The parts before their weights, to fit those.
     #[serde(skip)]
     pub parts: ScoreParts,
+    #[serde(skip)]
+    pub lesson_parts: Option<LessonParts>,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -33,7 +35,7 @@ pub struct Contribution {
 
 impl Explanation {
     /// `gain` is what an overlay and the name have added together.
-    pub(crate) fn of(overlap: &Overlap<'_>, gain: Option<f32>) -> Self {
+    pub(crate) fn of(overlap: &Overlap<'_>, gain: Option<f32>, lesson_parts: Option<LessonParts>) -> Self {
         let Overlap { lexicon, skill, weights, .. } = *overlap;
         let mut by_word = BTreeMap::new();
         for (term, count) in &overlap.shared {
@@ -51,6 +53,7 @@ impl Explanation {
             name: overlap.name_lead.unwrap_or(0.0),
             learned: gain.map_or(0.0, |gain| gain - overlap.name_lead.unwrap_or(0.0)),
             words,
+            lesson_parts,
             parts: [text, heading, prefixes, phrases, overlap.cosine, overlap.cosine * lexicon.brevity()],
         }
     }

@@ -2,7 +2,7 @@
 //!
 //! A skill that has been taught some texts gets a new score, from its old one and from how like them the request is.
 //! The more lessons it has, the more they count against its own text. The weights put that on the scale of the untaught
-//! skills. `docs/tasks/teach.md` says what they were fitted on.
+//! skills. `scripts/fit-routing` fits them.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt::Debug;
@@ -15,7 +15,7 @@ use crate::model::ModelProfile;
 use crate::span::Subspace;
 use crate::terms::{Cut, Text};
 use crate::vectors::restored;
-use crate::weights::WeightTable;
+use crate::weights::{LessonEvidence, LessonParts, WeightTable, lesson_weights};
 use crate::{Embedders, IndexEntry, Meaning, Ranker, SearchRequest, TextVectors};
 
 const CUTS: [(Cut, f32); 3] = [(Cut::Words, 1.0), (Cut::Prefixes, 1.0), (Cut::Pairs, 0.25)];
@@ -24,10 +24,8 @@ const GRAM_CHARS: usize = 4;
 const GRAM_WEIGHT: f32 = 0.5;
 /// A skill's own name and description count as this many lessons.
 const OWN_WORDS: f32 = 0.5;
-/// With this many lessons, a skill's score rests half on them. One lesson must not cost a skill its other requests.
-const HALF_TRUSTED: f32 = 4.0;
-/// The weights have seen no skill with more.
-const MOST_FITTED_LESSONS: usize = 24;
+/// What likeness by words adds where the lessons are in a language that another model reads.
+const UNREAD_GAIN: f32 = 1.4;
 /// What a request gains if it has a skill's keyword, or just the words of one of its lessons.
 const LITERAL_GAIN: f32 = 0.5;
 /// A request that is this like a skill's lessons, by words or by meaning, fits it.
@@ -112,6 +110,15 @@ struct LearnedSkill {
     echo: f32,
 }
 
+/// What an overlay has made of a request.
+#[derive(Debug, Default)]
+pub(crate) struct Applied {
+    /// The skills whose lessons it is surely like.
+    pub sure: Vec<usize>,
+    /// What each learned skill's new score is made of.
+    pub parts: Vec<(usize, LessonParts)>,
+}
+
 fn bag(text: &Text) -> Bag {
     let mut bag = Bag::new();
     for (cut, weight) in CUTS {
@@ -153,11 +160,6 @@ impl LearnedSkill {
             true => words.iter().all(|word| asked.contains(word)),
             false => words == asked,
         })
-    }
-
-    fn trust(&self) -> f32 {
-        let lessons = self.lessons.len() as f32;
-        lessons / (lessons + HALF_TRUSTED)
     }
 }
 
@@ -277,44 +279,53 @@ impl Overlay {
         sums
     }
 
-    /// Changes `scores`. Returns the skills whose lessons the request is surely like.
+    /// Changes `scores`.
     pub(crate) fn apply(
         &self,
         request: &Text,
         meaning: Option<(&Meaning, &[f32])>,
         untaught: Option<usize>,
         scores: &mut [f32],
-    ) -> Vec<usize> {
+    ) -> Applied {
         let asked = self.weighed(bag(request));
         let asked_words = words_of(&asked);
-        let mut sure = Vec::new();
-        let spans = meaning.and_then(|(request, _)| self.spans.get(&request.profile));
-        let meaning = meaning.map(|(request, cosines)| (&request.embedding, cosines));
+        let mut applied = Applied::default();
+        let profile = meaning.map(|(request, _)| request.profile);
+        let weights = lesson_weights(profile);
+        let spans = profile.and_then(|profile| self.spans.get(&profile));
         let skills = self.skills.iter().zip(self.likenesses(&asked)).enumerate();
         for (at, (learned, words)) in skills.filter(|(_, (learned, _))| Some(learned.skill) != untaught) {
             let Some(score) = scores.get_mut(learned.skill) else { continue };
-            let is_literal = learned.is_literal(&asked_words);
-            let trust = learned.trust();
-            let (gain, near) = match (meaning, spans.and_then(|spans| spans.get(at)?.as_ref())) {
-                (Some((request, cosines)), Some(span)) => {
-                    let near = span.nearness(request);
-                    let own = cosines.get(learned.skill).copied().unwrap_or(0.0);
-                    let meant = 2.62 * near + 3.15 * span.coverage(request) - 2.12 * own - 2.17 * span.likeness;
-                    // Many lessons can make up a good part of any request.
-                    let by_chance = 0.6 * (learned.lessons.len().min(MOST_FITTED_LESSONS) as f32).ln_1p() - 1.19;
-                    (trust * (2.68 * words + meant - by_chance - 0.76 * *score), near)
-                }
-                (Some(_), None) => (1.4 * words, 0.0),
-                (None, _) => (trust * (5.98 * words - 0.87 * *score) + 0.92 * words - 0.98 * learned.echo, 0.0),
+            let mut evidence = LessonEvidence {
+                lessons: learned.lessons.len(),
+                score: *score,
+                words,
+                echo: learned.echo,
+                ..Default::default()
             };
+            let span = spans.and_then(|spans| spans.get(at)?.as_ref());
+            if let Some(((request, cosines), span)) = meaning.zip(span) {
+                evidence.nearness = span.nearness(&request.embedding);
+                evidence.coverage = span.coverage(&request.embedding);
+                evidence.cosine = cosines.get(learned.skill).copied().unwrap_or(0.0);
+                evidence.likeness = span.likeness;
+            }
+            let parts = evidence.parts();
+            let gain = match meaning.is_some() && span.is_none() {
+                true => UNREAD_GAIN * words,
+                false => parts.iter().zip(weights).map(|(part, weight)| part * weight).sum::<f32>() - *score,
+            };
+            let is_literal = learned.is_literal(&asked_words);
             let gain = if is_literal { gain.max(0.0) + LITERAL_GAIN } else { gain };
             *score = (*score + gain - self.handicap).max(TRACE * (*score + words));
-            sure.extend((is_literal || words >= SURE_BY_WORDS || near >= SURE_BY_MEANING).then_some(learned.skill));
+            let is_sure = is_literal || words >= SURE_BY_WORDS || evidence.nearness >= SURE_BY_MEANING;
+            applied.sure.extend(is_sure.then_some(learned.skill));
+            applied.parts.push((learned.skill, parts));
         }
         for (skill, into) in &self.merges {
             let own = scores.get_mut(*skill).map(std::mem::take).unwrap_or_default();
             scores.get_mut(*into).into_iter().for_each(|score| *score = score.max(own));
         }
-        sure
+        applied
     }
 }

@@ -7,6 +7,7 @@ use crate::evidence::Overlap;
 use crate::gate::{FitVerdict, Gate, THRESHOLDS};
 use crate::lexical::QueryTerm;
 use crate::model::ModelProfile;
+use crate::overlay::Applied;
 use crate::panics::catching;
 use crate::signals::Signals;
 use crate::spelling::respelled;
@@ -81,9 +82,9 @@ struct Scoring<'a> {
     /// The skill that the request names, and what that gave it.
     named: Option<(usize, f32)>,
     scores: Vec<f32>,
-    /// The scores before any overlay, and the skills whose lessons the request is surely like.
+    /// The scores before any overlay.
     unlearned: Option<Vec<f32>>,
-    sure: Vec<usize>,
+    applied: Applied,
 }
 
 impl Ranker {
@@ -138,12 +139,12 @@ impl Ranker {
         scores.iter_mut().zip(&cosines).for_each(|(score, cosine)| *score += weight * cosine);
 
         let mut unlearned = None;
-        let mut sure = Vec::new();
+        let mut applied = Applied::default();
         if let Some(overlay) = options.overlay {
             let untaught = options.untaught.map(|name| self.asked_for(name)).transpose()?.flatten();
             let meaning = meaning.as_ref().map(|meaning| (meaning, cosines.as_slice()));
             unlearned = Some(scores.clone());
-            sure = overlay.apply(&text, meaning, untaught, &mut scores);
+            applied = overlay.apply(&text, meaning, untaught, &mut scores);
         }
         for (skill, importance) in &self.corpus.importances {
             scores.get_mut(*skill).into_iter().for_each(|score| *score *= 1.0 + *importance as f32 * TIE_BREAK);
@@ -152,7 +153,7 @@ impl Ranker {
             Some(skill) => self.put_ahead(skill, &mut scores, options)?.map(|lead| (skill, lead)),
             None => None,
         };
-        Ok(Scoring { options, text, blend, weights, terms, cosines, named, scores, unlearned, sure })
+        Ok(Scoring { options, text, blend, weights, terms, cosines, named, scores, unlearned, applied })
     }
 
     /// Whether enough skills have a vector by a model for it to be used.
@@ -195,7 +196,9 @@ impl Ranker {
             }
             let overlap = explain.then(|| self.overlap(scoring, skill)).transpose()?;
             let before = scoring.unlearned.as_ref().and_then(|scores| scores.get(skill));
-            let explanation = overlap.map(|overlap| Explanation::of(&overlap, before.map(|before| score - before)));
+            let lessons = || scoring.applied.parts.iter().find(|(own, _)| *own == skill).map(|(_, parts)| *parts);
+            let explanation =
+                overlap.map(|overlap| Explanation::of(&overlap, before.map(|before| score - before), lessons()));
             ranked.push((skill, Hit { name: self.handle(&card)?, card, layer, score, explanation }));
         }
         ranked.sort_by(|(_, a), (_, b)| b.score.total_cmp(&a.score).then_with(|| a.name.cmp(&b.name)));
@@ -221,7 +224,7 @@ impl Ranker {
         let mut first = None;
         for judged in [*skill].into_iter().chain(former.filter(|former| former != skill)) {
             let mut signals = self.overlap(scoring, judged)?.signals(&scoring.text, is_foreign, margin)?;
-            signals.is_keyword |= scoring.sure.contains(skill);
+            signals.is_keyword |= scoring.applied.sure.contains(skill);
             verdict = verdict.or(Gate::of(signals.kind).judge(&signals, THRESHOLDS));
             first.get_or_insert(signals);
         }

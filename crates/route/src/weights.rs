@@ -55,3 +55,44 @@ impl ScoreWeights {
         always + if_brief * brevity
     }
 }
+
+/// With this many lessons, a skill's score rests half on them. One lesson must not cost a skill its other requests.
+const HALF_TRUSTED: f32 = 4.0;
+/// The weights have seen no skill with more.
+const MOST_FITTED_LESSONS: usize = 24;
+
+/// A figure for each part of a learned skill's score. The first is its score without lessons.
+pub type LessonParts = [f32; 11];
+
+/// How like a learned skill's lessons a request is. The figures by meaning are 0 without a model.
+#[derive(Debug, Default)]
+pub(crate) struct LessonEvidence {
+    pub lessons: usize,
+    /// Its score without them, and the cosine that is in that.
+    pub score: f32,
+    pub cosine: f32,
+    pub words: f32,
+    pub nearness: f32,
+    pub coverage: f32,
+    /// How far they repeat its description, and one another.
+    pub echo: f32,
+    pub likeness: f32,
+}
+
+impl LessonEvidence {
+    /// Each has the sign with which it counts, so that no weight is below 0.
+    pub(crate) fn parts(&self) -> LessonParts {
+        let Self { lessons, score, cosine, words, nearness, coverage, echo, likeness } = *self;
+        let trust = lessons as f32 / (lessons as f32 + HALF_TRUSTED);
+        // Many lessons can make up a good part of any request.
+        let by_chance = (lessons.min(MOST_FITTED_LESSONS) as f32).ln_1p();
+        let mut parts = [score, words, -echo, 1.0, words, nearness, coverage, -score, -cosine, -likeness, -by_chance];
+        parts.iter_mut().skip(3).for_each(|part| *part *= trust);
+        parts
+    }
+}
+
+pub(crate) fn lesson_weights(model: Option<ModelProfile>) -> LessonParts {
+    let blend = Blend::of(false, model);
+    fitted::LESSONS.iter().find(|(own, _)| *own == blend).map(|(_, weights)| *weights).unwrap_or_default()
+}
