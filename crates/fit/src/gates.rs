@@ -27,14 +27,14 @@ pub(crate) const KINDS: [(GateKind, &str, &[Signal]); 5] = {
     const WITH_MEANING: &[Signal] = &[
         Intercept, Cosine, Prefixes, Phrases, Rarest, Content, ContentInHeading, SharedInHeading, CoveredByHeading,
         UsedPrefixes, Unknown, Length, HeadingLength, RequestLength, LongRequest, Many, Few, ManyAndLong, FewAndLong,
-        CosineAndLong, Foreign, CosineIfForeign, Keyword,
+        CosineAndLong, Foreign, CosineIfForeign, Everyday, Keyword,
     ];
     #[rustfmt::skip]
     let kinds: [(_, _, &[_]); 5] = [
         (GateKind::Words, "WORDS", &[
             Intercept, Words, Prefixes, Phrases, Rarest, Strongest, Content, CoveredByHeading, UsedPrefixes, Length,
             HeadingLength, RequestLength, LongRequest, Many, Few, ManyAndLong, FewAndLong, TextAndLong, HeadingAndLong,
-            BothLong, Foreign, Keyword,
+            BothLong, Foreign, Everyday, Keyword,
         ]),
         (GateKind::English, "ENGLISH", WITH_MEANING),
         (GateKind::Multilingual, "MULTILINGUAL", WITH_MEANING),
@@ -53,7 +53,7 @@ fn importance(sample: &Sample) -> f64 {
         ("typed", false) => 1.5,
         // These off-topic requests are the only ones that are close to a skill's subject.
         ("nvidia", false) => 2.0,
-        ("foreign", _) => 0.5,
+        ("foreign" | "chatter", _) => 0.5,
         _ => 1.0,
     };
     let of_catalog = match sample.catalog {

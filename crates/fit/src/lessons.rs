@@ -72,9 +72,9 @@ fn contest(
     profile: Option<ModelProfile>,
 ) -> Result<Option<LessonContest>> {
     let request = SearchRequest::new(query);
-    let meaning = profile.and_then(|profile| sampler.models.get(&profile)?.1.get(query));
+    let (embedder, meaning) = sampler.reading(&request, profile);
     let options = RankOptions { overlay: Some(overlay), meaning: meaning.as_ref(), ..RankOptions::default() };
-    let ranking = ranker.rank(&request, None, options, CANDIDATES, true)?;
+    let ranking = ranker.rank(&request, embedder, options, CANDIDATES, true)?;
     let candidate = |Hit { name, score, explanation, .. }| {
         let untaught = std::array::from_fn(|at| if at == 0 { score } else { 0.0 });
         Some((explanation?.lesson_parts.unwrap_or(untaught), relevant.contains(&name)))

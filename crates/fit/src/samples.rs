@@ -10,7 +10,8 @@ use skillhold_route::model::{EmbeddingModel, ModelProfile};
 use skillhold_route::signals::{GateKind, Signals};
 use skillhold_route::weights::WeightTable;
 use skillhold_route::{
-    Embedder, Embedders, Index, IndexEntry, RankOptions, Ranker, Ranking, SearchRequest, SkillPage, TextVectors,
+    Embedder, Embedders, Index, IndexEntry, Meaning, RankOptions, Ranker, Ranking, SearchRequest, SkillPage,
+    TextVectors,
 };
 
 use crate::FitResult;
@@ -119,6 +120,15 @@ impl Sampler {
         Ok(all.filter(|contest| contest.candidates.iter().any(|(_, is_right)| *is_right)).collect())
     }
 
+    pub(crate) fn reading(
+        &self,
+        request: &SearchRequest<'_>,
+        profile: Option<ModelProfile>,
+    ) -> (Option<&Embedder>, Option<Meaning>) {
+        let model = profile.and_then(|profile| self.models.get(&profile));
+        (model.map(|(embedder, _)| embedder), model.and_then(|(_, vectors)| vectors.get(request.typed())))
+    }
+
     /// Without `weights` it ranks by the fitted ones, and gives what new ones are fitted on.
     fn ranking(
         &self,
@@ -127,9 +137,9 @@ impl Sampler {
         profile: Option<ModelProfile>,
         weights: Option<&WeightTable>,
     ) -> Result<Ranking> {
-        let meaning = profile.and_then(|profile| self.models.get(&profile)?.1.get(request.typed()));
+        let (embedder, meaning) = self.reading(request, profile);
         let options = RankOptions { meaning: meaning.as_ref(), weights, ..RankOptions::default() };
-        ranker.rank(request, None, options, if weights.is_some() { 5 } else { CANDIDATES }, weights.is_none())
+        ranker.rank(request, embedder, options, if weights.is_some() { 5 } else { CANDIDATES }, weights.is_none())
     }
 
     /// `folds` has the weights that were fitted without each fold.

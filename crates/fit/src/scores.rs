@@ -8,6 +8,9 @@ use skillhold_route::weights::Blend;
 use crate::FitResult;
 
 const RIDGE: f64 = 1e-4;
+/// About this share of the labels is wrong, or misses a skill that fits. A request that no weights get right then has
+/// little say.
+const MISLABELLED: f64 = 0.02;
 const STEPS: usize = 40;
 
 /// The skills that score best for one request, each with whether it is right.
@@ -60,7 +63,9 @@ fn solve<const PARTS: usize>(contests: &[(&[([f32; PARTS], bool)], f64)]) -> Fit
                 (among().map(|(parts, odds, _)| parts * *odds).sum::<SVector<f64, PARTS>>() / total, total)
             };
             let (expected, total) = mean(false);
-            gradient += *importance * (expected - mean(true).0);
+            let (of_right, odds_of_right) = mean(true);
+            let importance = importance * odds_of_right / (odds_of_right + MISLABELLED * total);
+            gradient += importance * (expected - of_right);
             for (parts, odds, _) in &all {
                 hessian += importance * odds / total * (parts - expected) * (parts - expected).transpose();
             }
@@ -89,6 +94,9 @@ mod tests {
             |part: usize, wins: bool| [(std::array::from_fn(|at| f32::from(at == part)), wins), ([0.0; 3], !wins)];
         let duels = [(duel(0, true), 3.0), (duel(0, false), 1.0), (duel(1, true), 1.0), (duel(1, false), 2.0)];
         let weights = solve(&Vec::from_iter(duels.iter().map(|(duel, weight)| (duel.as_slice(), *weight)))).unwrap();
-        assert!((weights - SVector::from([3_f64.ln(), 0.0, 0.0])).amax() < 0.01, "{weights}");
+        // The chance p at which 3 ln(p + m) + ln(1 - p + m) is greatest.
+        let chance = (3.0 + 2.0 * MISLABELLED) / 4.0;
+        let expected = (chance / (1.0 - chance)).ln();
+        assert!((weights - SVector::from([expected, 0.0, 0.0])).amax() < 0.01, "{weights}");
     }
 }

@@ -9,10 +9,11 @@ use skillhold_model::{SKILL_MD, SkillFile, SkillName};
 
 use crate::FitResult;
 
-/// Off-topic requests in other languages, which the published sets have few of. They are model-written, one to a line.
-const FOREIGN: (&str, &str) = ("foreign", include_str!("foreign.txt"));
+/// Off-topic requests of kinds that the published sets have few of: in other languages, and the short orders that most
+/// prompts to an agent are. They are model-written, one to a line.
+const OWN: [(&str, &str); 2] = [("foreign", include_str!("foreign.txt")), ("chatter", include_str!("chatter.txt"))];
 
-pub(crate) const NAMES: [&str; 5] = ["typed", "toole", "nvidia", "zh-books", FOREIGN.0];
+pub(crate) const NAMES: [&str; 6] = ["typed", "toole", "nvidia", "zh-books", "foreign", "chatter"];
 
 #[derive(Debug, Deserialize)]
 pub(crate) struct Request {
@@ -85,9 +86,9 @@ impl Set {
             skills.sort_by(|a, b| a.name.cmp(&b.name));
         }
         let off_topic = |query: &str| Request { query: query.to_owned(), relevant: Vec::new(), kind: String::new() };
-        let requests = match name == FOREIGN.0 {
-            true => FOREIGN.1.lines().map(off_topic).collect(),
-            false => lines(&sets.join(name).join("dev.jsonl"))?,
+        let requests = match OWN.iter().find(|(own, _)| *own == name) {
+            Some((_, text)) => text.lines().map(off_topic).collect(),
+            None => lines(&sets.join(name).join("dev.jsonl"))?,
         };
         let files = ["examples", "history"].map(|file| (file, sets.join(name).join(format!("{file}.jsonl"))));
         let more = files.into_iter().filter(|(_, path)| path.exists()).map(|(file, path)| Ok((file, lines(&path)?)));

@@ -15,9 +15,10 @@ const LEAST_REFUSED: f64 = 0.85;
 const LEAST_REFUSED_BY_WORDS: f64 = 0.82;
 /// Fewer requests of a set say too little of a gate.
 const LEAST_REQUESTS: usize = 30;
-/// The hook speaks as often as it can while it does so for at most this share of all off-topic requests, and of the
-/// requests that have no skill in a small catalog.
-const MOST_INTRUSIONS: f64 = 0.04;
+/// The hook speaks as often as it can while it does so for at most this share of all off-topic requests.
+const MOST_INTRUSIONS: f64 = 0.025;
+/// The same in a small catalog, where a request whose skill is missing is often close to one that is there.
+const MOST_INTRUSIONS_AMONG_FEW: f64 = 0.04;
 const SMALL_CATALOG: usize = 30;
 
 /// The models that a user may have fetched.
@@ -104,18 +105,18 @@ pub(crate) fn answers_from(held_out: &[HeldOut<'_>], kind: GateKind) -> FitResul
 
 /// Each is the lowest that keeps the hook quiet enough, whichever models a user has.
 pub(crate) fn thresholds(held_out: &[HeldOut<'_>]) -> FitResult<Thresholds> {
-    let is_quiet = |among: fn(&Sample) -> bool| {
+    let is_quiet = |among: fn(&Sample) -> bool, most: f64| {
         let samples = Vec::from_iter(held_out.iter().filter(move |one| among(one.sample)));
         move |tried: &Thresholds| {
             let intrusions = |models| share(&samples, |one| one.response(models, *tried).hook_speaks);
-            SETUPS.iter().all(|(_, models)| intrusions(models) <= MOST_INTRUSIONS)
+            SETUPS.iter().all(|(_, models)| intrusions(models) <= most)
         }
     };
     let speaking = hundredths(0..100)
         .map(|speaks_from| Thresholds { speaks_from, doubt_among_few: 0.0 })
-        .find(is_quiet(is_off_topic))
+        .find(is_quiet(is_off_topic, MOST_INTRUSIONS))
         .ok_or("no threshold keeps the hook quiet")?;
     let mut doubting = hundredths(0..500).map(|doubt_among_few| Thresholds { doubt_among_few, ..speaking });
-    let is_quiet = is_quiet(|sample| !sample.has_skill && sample.skills < SMALL_CATALOG);
+    let is_quiet = is_quiet(|sample| !sample.has_skill && sample.skills < SMALL_CATALOG, MOST_INTRUSIONS_AMONG_FEW);
     Ok(doubting.find(is_quiet).ok_or("nothing keeps the hook quiet in small catalogs")?)
 }

@@ -235,13 +235,18 @@ impl Corpus {
 
     /// How many skills that can be offered have `word`, so spelled, in their heading.
     pub(crate) fn headings_with(&self, word: &str) -> Result<usize> {
-        let mut skills = 0;
-        for segment in &self.segments {
-            if let Some(list) = List::of(&segment.spellings, word, segment.start)? {
-                skills += self.offered_among(&list)?;
-            }
-        }
-        Ok(skills)
+        self.count(word, |segment| Ok(&segment.spellings))
+    }
+
+    /// How many have `term`. Unlike [`Corpus::postings`] it keeps nothing, since it is asked for many that none has.
+    pub(crate) fn skills_with(&self, field: Field, term: &str) -> Result<usize> {
+        self.count(term, |segment| Ok(&segment.columns(field)?.terms))
+    }
+
+    fn count(&self, term: &str, terms: impl Fn(&Segment) -> Result<&Arc<InvertedIndexReader>>) -> Result<usize> {
+        let own =
+            |segment| List::of(terms(segment)?, term, segment.start)?.map_or(Ok(0), |list| self.offered_among(&list));
+        self.segments.iter().map(own).sum()
     }
 
     fn offered_among(&self, list: &List) -> Result<usize> {

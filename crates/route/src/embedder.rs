@@ -41,9 +41,9 @@ impl Embedder {
         self.encoder.embed(text)
     }
 
-    pub(crate) fn meaning(&self, request: &SearchRequest<'_>) -> Result<Meaning> {
-        let whole = self.embed(&request.ask)?;
-        let end = closing_sentence(&request.ask).map(|sentence| self.embed(sentence)).transpose()?;
+    pub(crate) fn meaning(&self, ask: &str) -> Result<Meaning> {
+        let whole = self.embed(ask)?;
+        let end = closing_sentence(ask).map(|sentence| self.embed(sentence)).transpose()?;
         let parts = [(1.0, &whole)].into_iter().chain(end.iter().map(|end| (CLOSING_WEIGHT, end)));
         Ok(Meaning { profile: self.model.profile, embedding: direction(parts) })
     }

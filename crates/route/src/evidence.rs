@@ -3,6 +3,7 @@
 use skillhold_model::Result;
 
 use crate::corpus::Corpus;
+use crate::everyday::everyday_share;
 use crate::fields::{Field, damped};
 use crate::lexical::{Lexicon, PHANTOM_SKILLS, QueryTerm};
 use crate::signals::{GateKind, Signal, Signals};
@@ -85,6 +86,8 @@ impl Overlap<'_> {
         };
         let is_all_in_heading = self.shared_in(Field::Heading).count() == self.asked_in(Field::Heading).count();
         let is_keyword = self.name_lead.is_some() || (request.stop_words == 0 && is_all_in_heading);
+        let everyday = everyday_share(request);
+        let is_everyday = everyday >= 1.0 && self.name_lead.is_none();
         let own_words = corpus.length(Field::Text, self.skill)? as f32;
         let skills = corpus.offered.max(1) as f32;
         let (small, large) = SMALL_AND_LARGE;
@@ -130,7 +133,8 @@ impl Overlap<'_> {
                 Signal::HeadingAndLong => self.score(Field::Heading) * length.max(0.0),
                 Signal::Foreign => f32::from(is_foreign),
                 Signal::CosineIfForeign => f32::from(is_foreign) * self.cosine,
-                Signal::Keyword => f32::from(is_keyword),
+                Signal::Everyday => everyday,
+                Signal::Keyword => f32::from(is_keyword && !is_everyday),
             })
         };
         let shares_a_passing_word = self.shared_in(Field::Text).map(|(_, count)| count).eq([1]);
@@ -146,6 +150,12 @@ impl Overlap<'_> {
                 words(Field::Text).all(|term| is_grammar(&term)),
             ),
         };
-        Ok(Signals { kind, is_chance, is_keyword, values: Signal::ALL.iter().map(value).collect::<Result<_>>()? })
+        Ok(Signals {
+            kind,
+            is_chance,
+            is_keyword,
+            is_everyday,
+            values: Signal::ALL.iter().map(value).collect::<Result<_>>()?,
+        })
     }
 }

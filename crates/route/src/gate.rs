@@ -11,6 +11,8 @@ use crate::signals::{GateKind, Signal, Signals};
 
 /// Few labelled requests name a skill outright, so the least log-odds of one are set and not fitted.
 const KEYWORD_LOGIT: f32 = 2.0;
+/// The most that the confidence in a request of everyday words rests on, which keeps the hook quiet.
+const EVERYDAY_LOGIT: f32 = -0.5;
 /// Each prompt waits for the hook, so below this confidence by words the model is not loaded.
 const WORTH_THE_MODEL: f32 = 0.05;
 
@@ -86,7 +88,9 @@ impl Gate {
     pub fn judge(&self, top: &Signals, thresholds: Thresholds) -> FitVerdict {
         let logit = self.logit(top);
         let doubt = if top.is_keyword { 0.0 } else { thresholds.doubt_among_few * top[Signal::Few] };
-        let confidence = logistic(logit - doubt) * logistic(weighted(&self.first, top));
+        // Whoever searches for `status` wants what has that word. In a prompt it seldom means a skill.
+        let sure = if top.is_everyday { (logit - doubt).min(EVERYDAY_LOGIT) } else { logit - doubt };
+        let confidence = logistic(sure) * logistic(weighted(&self.first, top));
         FitVerdict { fits: logit > self.answers_from * top[Signal::Many], confidence }
     }
 }

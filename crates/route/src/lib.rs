@@ -9,6 +9,7 @@ mod corpus;
 mod dense;
 mod embedder;
 mod entry;
+mod everyday;
 mod evidence;
 mod explanation;
 mod fields;

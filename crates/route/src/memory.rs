@@ -54,7 +54,7 @@ impl TextVectors {
             if !own.is_empty() {
                 let embedder = models.load(&model)?;
                 let row = |request: &SearchRequest<'_>| {
-                    Ok((key(request.typed), (model.profile, quantised(&embedder.meaning(request)?.embedding))))
+                    Ok((key(request.typed), (model.profile, quantised(&embedder.meaning(&request.ask)?.embedding))))
                 };
                 self.vectors.extend(own.par_iter().map(row).collect::<Result<Vec<_>>>()?);
             }

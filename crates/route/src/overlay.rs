@@ -64,7 +64,7 @@ pub struct RankOptions<'a> {
     pub overlay: Option<&'a Overlay>,
     /// Rank as if this skill had learned nothing.
     pub untaught: Option<&'a SkillName>,
-    /// The request's, where that is known already.
+    /// The request's as it is typed, where that is known already.
     pub meaning: Option<&'a Meaning>,
     /// With none, every skill may be offered.
     pub admission: Option<&'a dyn Admission>,

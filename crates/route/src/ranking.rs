@@ -10,7 +10,7 @@ use crate::model::ModelProfile;
 use crate::overlay::Applied;
 use crate::panics::catching;
 use crate::signals::Signals;
-use crate::spelling::respelled;
+use crate::spelling::{respelled, respellings};
 use crate::terms::Text;
 use crate::weights::{Blend, ScoreWeights};
 use crate::{Embedder, Explanation, IndexedSkill, RankOptions, Ranker, SearchRequest};
@@ -73,8 +73,8 @@ pub struct Hit {
 /// One request's scores, and what they were made of.
 struct Scoring<'a> {
     options: RankOptions<'a>,
-    /// The request in the words of the catalog.
-    text: Text,
+    /// The request in the words of the catalog, where those are others.
+    meant_text: Option<Text>,
     blend: Blend,
     weights: ScoreWeights,
     terms: Vec<QueryTerm>,
@@ -101,7 +101,7 @@ impl Ranker {
             let scoring = self.score(request, embedder, options)?;
             // The verdict needs the runner-up.
             let ranked = self.hits(&scoring, most.max(MOST_COPIES + 1), explain)?;
-            let (FitVerdict { fits, confidence }, signals) = self.judge(request.is_foreign(), &scoring, &ranked)?;
+            let (FitVerdict { fits, confidence }, signals) = self.judge(request, &scoring, &ranked)?;
             let mode = if scoring.cosines.is_empty() { RankingMode::Lexical } else { RankingMode::Hybrid };
             Ok(Ranking {
                 mode,
@@ -121,12 +121,20 @@ impl Ranker {
         options: RankOptions<'a>,
     ) -> Result<Scoring<'a>> {
         let is_taught = |stem: &str| options.overlay.is_some_and(|overlay| overlay.has_word(stem));
-        let text = respelled(&self.corpus, &request.text, is_taught)?;
-        let terms = self.lexicon.terms(&self.corpus, &text)?;
+        let respellings = respellings(&self.corpus, &request.text, is_taught)?;
+        let meant = (!respellings.is_empty()).then(|| respelled(&request.ask, &respellings));
+        let meant_text = meant.as_deref().map(Text::of);
+        let text = meant_text.as_ref().unwrap_or(&request.text);
+        let terms = self.lexicon.terms(&self.corpus, text)?;
         let profile = options.meaning.map(|known| known.profile).or(embedder.map(|embedder| embedder.model.profile));
         let meaning = match profile.filter(|profile| request.readers().contains(profile)) {
             Some(profile) if self.has_a_say(profile, &terms, options)? => {
-                options.meaning.copied().map(Ok).or_else(|| Some(embedder?.meaning(request))).transpose()?
+                // A foreign word that is like an English one helps the words, and the model reads it better as it is.
+                match (embedder, meant.as_deref().filter(|_| !request.is_foreign()), options.meaning) {
+                    (Some(embedder), Some(meant), _) => Some(embedder.meaning(meant)?),
+                    (Some(embedder), None, None) => Some(embedder.meaning(&request.ask)?),
+                    (.., known) => known.copied(),
+                }
             }
             _ => None,
         };
@@ -144,7 +152,7 @@ impl Ranker {
             let untaught = options.untaught.map(|name| self.asked_for(name)).transpose()?.flatten();
             let meaning = meaning.as_ref().map(|meaning| (meaning, cosines.as_slice()));
             unlearned = Some(scores.clone());
-            applied = overlay.apply(&text, meaning, untaught, &mut scores);
+            applied = overlay.apply(text, meaning, untaught, &mut scores);
         }
         for (skill, importance) in &self.corpus.importances {
             scores.get_mut(*skill).into_iter().for_each(|score| *score *= 1.0 + *importance as f32 * TIE_BREAK);
@@ -153,7 +161,7 @@ impl Ranker {
             Some(skill) => self.put_ahead(skill, &mut scores, options)?.map(|lead| (skill, lead)),
             None => None,
         };
-        Ok(Scoring { options, text, blend, weights, terms, cosines, named, scores, unlearned, applied })
+        Ok(Scoring { options, meant_text, blend, weights, terms, cosines, named, scores, unlearned, applied })
     }
 
     /// Whether enough skills have a vector by a model for it to be used.
@@ -207,7 +215,7 @@ impl Ranker {
 
     fn judge(
         &self,
-        is_foreign: bool,
+        request: &SearchRequest<'_>,
         scoring: &Scoring<'_>,
         ranked: &[(usize, Hit)],
     ) -> Result<(FitVerdict, Option<Signals>)> {
@@ -221,10 +229,13 @@ impl Ranker {
         // Whether some skill fits does not become less sure because another has learned to come first.
         let former = scoring.unlearned.as_ref().map(|scores| self.best_admitted(scores, 1, options)).transpose()?;
         let former = former.into_iter().flatten().map(|(former, _)| former);
+        let text = scoring.meant_text.as_ref().unwrap_or(&request.text);
         let mut first = None;
         for judged in [*skill].into_iter().chain(former.filter(|former| former != skill)) {
-            let mut signals = self.overlap(scoring, judged)?.signals(&scoring.text, is_foreign, margin)?;
-            signals.is_keyword |= scoring.applied.sure.contains(skill);
+            let mut signals = self.overlap(scoring, judged)?.signals(text, request.is_foreign(), margin)?;
+            let is_taught = scoring.applied.sure.contains(skill);
+            signals.is_keyword |= is_taught;
+            signals.is_everyday &= !is_taught;
             verdict = verdict.or(Gate::of(signals.kind).judge(&signals, THRESHOLDS));
             first.get_or_insert(signals);
         }

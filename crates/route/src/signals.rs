@@ -65,7 +65,9 @@ signals! {
     /// 1 if the request is not in English, and that times the cosine. Its words then say less.
     Foreign,
     CosineIfForeign,
-    /// 1 if the request asks for it by name, or is nothing but words of its heading.
+    /// The share of the request's words that are of any work with an agent, such as `stop`, `check` or `file`.
+    Everyday,
+    /// 1 if the request asks for it by name, or is nothing but words of its heading, not all of them everyday ones.
     Keyword,
 }
 
@@ -87,7 +89,10 @@ pub struct Signals {
     pub kind: GateKind,
     /// Whether all that it shares with the request is grammar, or among few skills one passing word.
     pub is_chance: bool,
+    /// Whether `find` answers whatever the odds.
     pub is_keyword: bool,
+    /// Whether it is nothing but everyday words, and so no task of any one skill.
+    pub is_everyday: bool,
     pub(crate) values: Vec<f32>,
 }
 

@@ -5,7 +5,6 @@ use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use rust_stemmers::{Algorithm, Stemmer};
-use skillhold_model::Result;
 use unicode_normalization::{IsNormalized, UnicodeNormalization, char::is_combining_mark, is_nfkc_quick};
 
 /// Words that say nothing of the task: English grammar, and the manners of asking.
@@ -45,16 +44,10 @@ pub(crate) enum Cut {
     Pairs,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 enum Piece {
     Word { text: String, stem: String },
     Cjk(String),
-}
-
-impl Piece {
-    fn word(text: String) -> Self {
-        Self::Word { stem: stem(&text).into_owned(), text }
-    }
 }
 
 pub(crate) fn stem(word: &str) -> Cow<'_, str> {
@@ -84,26 +77,11 @@ impl Text {
             } else if is_stop_word(run) {
                 cut.stop_words += 1;
             } else if run.len() <= MOST_WORD_BYTES {
-                cut.pieces.push(Piece::word(singular_acronym(run).to_owned()));
+                let text = singular_acronym(run);
+                cut.pieces.push(Piece::Word { text: text.to_owned(), stem: stem(text).into_owned() });
             }
         }
         cut
-    }
-
-    /// A copy in which each word has given way to those that `replace` has for it and its stem, if any.
-    pub(crate) fn with_words(
-        &self,
-        mut replace: impl FnMut(&str, &str) -> Result<Option<Vec<String>>>,
-    ) -> Result<Self> {
-        let mut pieces = Vec::with_capacity(self.pieces.len());
-        for piece in &self.pieces {
-            let new = if let Piece::Word { text, stem } = piece { replace(text, stem)? } else { None };
-            match new {
-                Some(words) => pieces.extend(words.into_iter().map(Piece::word)),
-                None => pieces.push(piece.clone()),
-            }
-        }
-        Ok(Self { pieces, stop_words: self.stop_words })
     }
 
     pub(crate) fn is_empty(&self) -> bool {

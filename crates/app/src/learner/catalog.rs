@@ -142,13 +142,14 @@ impl SkillCatalog for RouterCatalog<'_, '_> {
         let answer = |probe: &ReplayRequest<'_>| {
             let start = Instant::now();
             let meaning = memory.get(probe.request).filter(|meaning| readers.contains(&meaning.profile));
+            let embedder = meaning.and_then(|meaning| models.loaded(meaning.profile));
             let lens = RankOptions {
                 overlay: Some(&overlay),
                 untaught: probe.untaught,
                 meaning: meaning.as_ref(),
                 ..RankOptions::default()
             };
-            let ranking = ranker.rank(&SearchRequest::new(probe.request), None, lens, RECORDED_MATCHES, false)?;
+            let ranking = ranker.rank(&SearchRequest::new(probe.request), embedder, lens, RECORDED_MATCHES, false)?;
             let fits = ranking.fits;
             let micros = start.elapsed().as_micros() as u32;
             let is_hybrid = ranking.mode == RankingMode::Hybrid;

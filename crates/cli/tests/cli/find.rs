@@ -52,6 +52,7 @@ fn a_typo_a_short_form_and_words_run_together_are_read_as_the_words_of_the_skill
     for (request, name) in [
         ("waether forcast", "forecast"),
         ("drafft the relaese notes", "release-notes"),
+        ("waht is the wetaher", "forecast"),
         ("releasenotes", "release-notes"),
         ("edit budget.xlsx", "sheets"),
     ] {
@@ -62,6 +63,20 @@ fn a_typo_a_short_form_and_words_run_together_are_read_as_the_words_of_the_skill
     find(&world, "sheeps").exits(1);
     world.run("remove forecast -y").exits(0);
     find(&world, "waether forcast").exits(1);
+}
+
+#[test]
+fn the_hook_is_quiet_on_everyday_words_that_a_skill_has_in_its_name() {
+    let world = library();
+    world.write(
+        "kit/skills/status-check/SKILL.md",
+        "---\nname: status-check\ndescription: Check a vendor's status, then stop.\n---\n",
+    );
+    world.run("add ../kit --routed -a claude -y").exits(0);
+    let hook = |prompt| world.run_with_input("hook opencode", json!({ "prompt": prompt }).to_string()).exits(0).stdout;
+    assert_eq!(["stop", "check the status", "status"].map(hook), [""; 3]);
+    assert!(["check the vendor's status", "status-check"].map(hook).iter().all(|said| said.contains("- status-check")));
+    assert_eq!(top(&world, "status"), "status-check");
 }
 
 #[test]

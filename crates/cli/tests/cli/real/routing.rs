@@ -112,7 +112,7 @@ fn a_request_in_another_language_is_read_by_the_multilingual_model() {
 
     // Alone, it reads English too.
     fs_err::remove_dir_all(world.path(MODEL)).unwrap();
-    assert_eq!(brief(&world, BY_MEANING), "hybrid forecast []");
+    assert_eq!(brief(&world, "weather in Oslo"), "hybrid forecast []");
 }
 
 fn embedded_library() -> World {
