@@ -93,11 +93,10 @@ impl Tokenizer {
     pub(crate) fn tokens(&self, text: &str) -> Vec<u32> {
         let Markers { start, end, .. } = self.family.markers();
         let chars = text.chars().take(MOST_CHARS).filter(|c| c.is_whitespace() || !c.is_control());
-        let (spaced, cut): (String, fn(&Self, &str) -> Vec<u32>) = match self.family {
-            Family::Bert => (bert_words(chars), Self::longest_pieces),
-            Family::XlmRoberta => (chars.nfkc().collect(), Self::likeliest_pieces),
-        };
-        let pieces = spaced.split_whitespace().flat_map(|word| cut(self, word));
+        let is_bert = self.family == Family::Bert;
+        let spaced = if is_bert { bert_words(chars) } else { chars.nfkc().collect() };
+        let cut = |word| if is_bert { self.longest_pieces(word) } else { self.likeliest_pieces(word) };
+        let pieces = spaced.split_whitespace().flat_map(cut);
         [start].into_iter().chain(pieces.take(MOST_TOKENS - 2)).chain([end]).collect()
     }
 

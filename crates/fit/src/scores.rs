@@ -13,14 +13,17 @@ const RIDGE: f64 = 1e-4;
 const MISLABELLED: f64 = 0.02;
 const STEPS: usize = 40;
 
-/// The skills that score best for one request, each with whether it is right.
+/// The parts of a skill's score, and whether it is right.
+type Candidate<const PARTS: usize> = ([f32; PARTS], bool);
+
+/// The skills that score best for one request.
 #[derive(Debug)]
 pub(crate) struct Contest<const PARTS: usize> {
     /// Those of one group weigh the same together as those of another.
     pub group: &'static str,
     pub fold: usize,
     pub blend: Blend,
-    pub candidates: Vec<([f32; PARTS], bool)>,
+    pub candidates: Vec<Candidate<PARTS>>,
 }
 
 /// A fit gives only the ratios of the weights. The first is held at this, since other figures are on its scale.
@@ -47,7 +50,7 @@ pub(crate) fn fit<const PARTS: usize>(contests: &[&Contest<PARTS>]) -> FitResult
 }
 
 /// Newton's method, with no weight below 0: sharing more with a request must never lower a skill.
-fn solve<const PARTS: usize>(contests: &[(&[([f32; PARTS], bool)], f64)]) -> FitResult<SVector<f64, PARTS>> {
+fn solve<const PARTS: usize>(contests: &[(&[Candidate<PARTS>], f64)]) -> FitResult<SVector<f64, PARTS>> {
     let mut weights = SVector::<f64, PARTS>::zeros();
     for _ in 0..STEPS {
         let mut gradient = RIDGE * weights;

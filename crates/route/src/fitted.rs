@@ -19,16 +19,16 @@ pub(crate) const SCORES: [(Blend, ScoreParts); 5] = [
 ];
 
 pub(crate) const LESSONS: [(Blend, LessonParts); 3] = [
-    (Blend::Words, [1.0, 0.97, 0.92, 0.14, 4.64, 0.0, 0.0, 0.88, 0.0, 0.0, 0.0]),
-    (Blend::English, [1.0, 0.78, 0.37, 0.1, 0.75, 2.61, 2.3, 0.84, 1.45, 1.44, 0.1]),
-    (Blend::Multilingual, [1.0, 0.6, 0.31, 0.0, 1.59, 2.63, 3.33, 0.92, 1.19, 1.39, 0.39]),
+    (Blend::Words, [1.0, 1.31, 1.16, 0.17, 4.89, 0.0, 0.0, 0.86, 0.0, 0.0, 0.0]),
+    (Blend::English, [1.0, 0.86, 0.35, 0.18, 0.85, 2.76, 2.36, 0.83, 1.55, 1.74, 0.12]),
+    (Blend::Multilingual, [1.0, 0.65, 0.33, 0.0, 1.62, 2.86, 3.6, 0.93, 1.26, 1.63, 0.45]),
 ];
 
 pub(crate) const WORDS: Gate = Gate {
     fit: Cow::Borrowed(&[
         (Signal::Intercept, -4.55),
         (Signal::Words, 1.22),
-        (Signal::Prefixes, -8.37),
+        (Signal::Prefixes, -8.36),
         (Signal::Phrases, 1.83),
         (Signal::Rarest, -0.31),
         (Signal::Strongest, 1.18),
@@ -82,7 +82,7 @@ pub(crate) const ENGLISH: Gate = Gate {
         (Signal::Keyword, 3.29),
     ]),
     first: Cow::Borrowed(&[(Signal::Intercept, -1.93), (Signal::Margin, 5.3)]),
-    answers_from: -0.61,
+    answers_from: -0.62,
 };
 
 pub(crate) const MULTILINGUAL: Gate = Gate {
@@ -91,19 +91,19 @@ pub(crate) const MULTILINGUAL: Gate = Gate {
         (Signal::Cosine, 10.84),
         (Signal::Prefixes, -6.69),
         (Signal::Phrases, 2.57),
-        (Signal::Rarest, 1.86),
+        (Signal::Rarest, 1.85),
         (Signal::Content, 1.68),
         (Signal::ContentInHeading, 3.72),
         (Signal::SharedInHeading, -3.06),
         (Signal::CoveredByHeading, 4.33),
-        (Signal::UsedPrefixes, 8.2),
+        (Signal::UsedPrefixes, 8.19),
         (Signal::Unknown, -0.91),
         (Signal::Length, 0.49),
         (Signal::HeadingLength, -0.88),
         (Signal::RequestLength, 1.15),
         (Signal::LongRequest, -2.71),
         (Signal::Many, -2.26),
-        (Signal::Few, 0.12),
+        (Signal::Few, 0.11),
         (Signal::ManyAndLong, 0.21),
         (Signal::FewAndLong, -0.2),
         (Signal::CosineAndLong, -1.85),

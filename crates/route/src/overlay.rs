@@ -18,12 +18,14 @@ use crate::vectors::restored;
 use crate::weights::{LessonEvidence, LessonParts, WeightTable, lesson_weights};
 use crate::{Embedders, IndexEntry, Meaning, Ranker, SearchRequest, TextVectors};
 
-const CUTS: [(Cut, f32); 3] = [(Cut::Words, 1.0), (Cut::Prefixes, 1.0), (Cut::Pairs, 0.25)];
+const CUTS: [(Cut, f32); 3] = [(Cut::Words, 1.0), (Cut::Prefixes, 1.0), (Cut::Pairs, 0.75)];
 /// Runs of this many letters of a stem let "weatherman" meet "weather".
 const GRAM_CHARS: usize = 4;
 const GRAM_WEIGHT: f32 = 0.5;
 /// A skill's own name and description count as this many lessons.
 const OWN_WORDS: f32 = 0.5;
+/// The power that the sum of a term's weights in a skill's lessons is raised to.
+const DAMPING: f32 = 0.6;
 /// What likeness by words adds where the lessons are in a language that another model reads.
 const UNREAD_GAIN: f32 = 1.4;
 /// What a request gains if it has a skill's keyword, or just the words of one of its lessons.
@@ -229,9 +231,10 @@ impl Overlay {
                 *taught += OWN_WORDS * weight;
             }
             self.skills.get_mut(learned).into_iter().for_each(|skill| skill.echo = echo);
-            let whole = sum.values().sum::<f32>();
+            sum.values_mut().for_each(|weight| *weight = weight.powf(DAMPING));
+            let whole = length(&sum);
             for (term, weight) in sum {
-                self.terms.entry(term).and_modify(|known| known.skills.push((learned, (weight / whole).sqrt())));
+                self.terms.entry(term).and_modify(|known| known.skills.push((learned, weight / whole)));
             }
         }
     }

@@ -126,9 +126,11 @@ fn swaps(word: &str) -> impl Iterator<Item = String> {
 }
 
 fn other_slips(word: &str) -> Vec<String> {
-    let is_slip = |letter: char| word.len() >= ANY_FROM || word.len() >= VOWEL_FROM && VOWELS.contains(letter);
+    // A plural is as near to other words as its singular is.
+    let letters = word.trim_end_matches('s').len();
+    let is_slip = |letter: char| letters >= ANY_FROM || letters >= VOWEL_FROM && VOWELS.contains(letter);
     let mut meant = Vec::new();
-    for (before, rest) in places(word).filter(|_| word.len() >= MISSING_FROM) {
+    for (before, rest) in places(word).filter(|_| letters >= MISSING_FROM) {
         let with = |letter: char, after: &str| [before, letter.encode_utf8(&mut [0]), after].concat();
         let mut after = rest.chars();
         if let Some(typed) = after.next() {
