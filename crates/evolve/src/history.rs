@@ -10,7 +10,7 @@ use skillhold_model::{Digest, Result, SkillName, err};
 use crate::metric::MetricValues;
 use crate::{
     Actor, ActorRole, AdaptationClass, Cohort, Complexity, DecisionId, EffectEstimate, Expected, ExperimentId, Fitness,
-    Guardrail, GuardrailCheck, HypothesisId, PressureId, RecordHeader, RequirementId, RevisionId, Window,
+    Guardrail, GuardrailCheck, HypothesisId, PressureId, RecordHeader, RequirementId, RevisionId, Uncommitted, Window,
 };
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -33,6 +33,8 @@ pub struct Serving {
     /// The revision that came with the project, if what was promoted is built on one.
     pub inherited: Option<RevisionId>,
     pub trial: Option<Trial>,
+    #[serde(default, skip_serializing_if = "Uncommitted::is_empty")]
+    pub uncommitted: Uncommitted,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -207,7 +209,12 @@ impl Hypothesis {
 }
 
 impl Serving {
-    /// The revision in force, where `committed` is the project's.
+    /// The stored revisions that the one in force may be made from.
+    pub(crate) fn revisions(&self) -> impl Iterator<Item = &RevisionId> {
+        [&self.promoted, &self.inherited, &self.uncommitted.added].into_iter().flatten()
+    }
+
+    /// The revision in force, where `committed` is the project's, unless there is a [carried](Self::carried) one.
     pub fn in_force<'a>(&'a self, committed: Option<&'a RevisionId>) -> Option<&'a RevisionId> {
         committed.filter(|_| committed != self.over.as_ref()).or(self.promoted.as_ref())
     }

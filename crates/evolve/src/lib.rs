@@ -23,6 +23,7 @@ mod revision_file;
 mod rules;
 mod score;
 mod sequential;
+mod taught;
 mod teaching_check;
 #[cfg(test)]
 mod tests;
@@ -45,6 +46,7 @@ pub use proposer::{Observed, ProposedChange};
 pub use revision::{Revision, RevisionDiff, RevisionEntries, RevisionEntry, SkillVersion};
 pub use rules::LearningRules;
 pub use sequential::{EffectEstimate, Rng};
+pub use taught::Uncommitted;
 pub use usage_store::{
     BatchWriter, ImportedKind, ImportedUse, KeptRevisions, LatestPrompt, MovedUsage, PostgresUsage, Retention,
     SqliteUsage, UsageStore, WriterStatus,

@@ -72,6 +72,9 @@ pub fn commit_revision(cx: &Context<'_>, approval: Approval) -> Result<CommitRep
     let write = if error.is_none() && approval != Approval::DryRun { WriteMode::Really } else { WriteMode::DryRun };
     let edits = is_due.then_some((RelPath::new(REVISION)?, Some(File::plain(text)))).into_iter().collect();
     let written = file_writer(&owner, write)?.write("evolve commit", moves(path.parent().unwrap_or(&path), edits)?)?;
+    if write == WriteMode::Really {
+        usage.note_committed()?;
+    }
     Ok(CommitReport { revision: revision.id, digest_sha256, entries, written, error })
 }
 

@@ -151,16 +151,18 @@ impl Router<'_> {
             Ok(found.flatten().unwrap_or_else(Revision::base))
         };
         let committed = self.usage.committed_revision(&scope)?;
-        let control = match (serving.in_force(committed.as_ref().map(|revision| &revision.id)), &committed) {
+        let carried = usage_store.map(|usage_store| serving.carried(committed.as_ref(), &**usage_store, &key));
+        let in_force = match (serving.in_force(committed.as_ref().map(|revision| &revision.id)), &committed) {
             (Some(id), Some(committed)) if committed.id == *id => committed.clone(),
             (Some(id), _) => stored(id)?,
             (None, _) => Revision::base(),
         };
         let cloned = match committed {
             _ if scope.kind != ScopeKind::Project => None,
-            Some(own) if own.id == control.id && serving.promoted.as_ref() != Some(&own.id) => Some(own),
+            Some(own) if own.id == in_force.id && serving.promoted.as_ref() != Some(&own.id) => Some(own),
             _ => serving.inherited.as_ref().map(stored).transpose()?,
         };
+        let control = carried.transpose()?.flatten().unwrap_or(in_force);
         let treatment = match serving.trial.as_ref().filter(|trial| trial.control == control.id) {
             Some(trial) => Some((trial.clone(), self.arm_of(stored(&trial.treatment)?, cloned.as_ref()))),
             None => None,

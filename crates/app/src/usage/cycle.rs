@@ -64,6 +64,12 @@ impl UsageLog<'_> {
         Ok(LearningRules { least_consumers, ..rules })
     }
 
+    /// Notes which of the taught examples the project's file has now.
+    pub(crate) fn note_committed(&self) -> Result<()> {
+        let is_due = self.has_usage_store() && self.usage_store()?.history(&self.loop_key()?)?.1.has_teachings();
+        if is_due { self.cycle(self.cx.gate())?.save() } else { Ok(()) }
+    }
+
     pub(crate) fn cycle(&self, gate: &PolicyGate) -> Result<Cycle> {
         let scope = loop_scope(self.cx);
         let rules = self.rules(gate, &scope)?;

@@ -74,8 +74,11 @@ impl UsageLog<'_> {
         if let Some((_, event)) = search {
             return Ok(event.revision);
         }
-        let committed = self.committed_revision(&scope).ok().flatten().map(|revision| revision.id);
-        Ok(usage_store.serving(&key)?.in_force(committed.as_ref()).cloned().unwrap_or_else(Revision::base_id))
+        let committed = self.committed_revision(&scope).ok().flatten();
+        let serving = usage_store.serving(&key)?;
+        let carried = serving.carried(committed.as_ref(), &**usage_store, &key)?.map(|revision| revision.id);
+        let in_force = serving.in_force(committed.as_ref().map(|revision| &revision.id));
+        Ok(carried.or(in_force.cloned()).unwrap_or_else(Revision::base_id))
     }
 
     /// Records what no router has served. `id` is of an earlier search, if `follows`.

@@ -157,7 +157,9 @@ impl Cycle {
 
     fn serve(&mut self, revision: Revision) {
         let serving = &mut self.history.serving;
-        if self.committed.as_ref() == Some(&self.current.id) && serving.promoted != self.committed {
+        let is_on_file =
+            self.committed.as_ref().is_some_and(|id| *id == self.current.id || serving.over != self.committed);
+        if is_on_file && serving.promoted != self.committed {
             serving.inherited.clone_from(&self.committed);
         }
         serving.promoted = Some(revision.id.clone());

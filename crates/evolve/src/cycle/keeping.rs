@@ -6,8 +6,12 @@ use std::collections::BTreeSet;
 use skillhold_model::{Digest, Result, err};
 
 use super::Cycle;
+use crate::taught::{Taught, digest_of, set_apart, stored};
 use crate::usage_store::KeptRevisions;
-use crate::{Hypothesis, HypothesisStatus, LearningHistory, Revision, RevisionEntry, Ruling};
+use crate::{
+    Hypothesis, HypothesisStatus, LearningHistory, Revision, RevisionDiff, RevisionEntries, RevisionEntry, RevisionId,
+    Ruling, Uncommitted,
+};
 
 pub(super) fn digest(history: &LearningHistory) -> Digest {
     Digest::of(serde_json::to_vec(history).unwrap_or_default())
@@ -46,7 +50,7 @@ impl Cycle {
     fn kept(&self) -> KeptRevisions {
         let serving = &self.history.serving;
         let mut kept = KeptRevisions::new();
-        for id in [&self.current.id].into_iter().chain(&serving.promoted).chain(&serving.inherited) {
+        for id in serving.revisions().chain([&self.current.id]) {
             kept.insert(id.clone(), None);
         }
         for hypothesis in &self.history.hypotheses {
@@ -60,8 +64,36 @@ impl Cycle {
         kept
     }
 
+    fn entries_of(&self, id: Option<&RevisionId>) -> Result<RevisionEntries> {
+        match id.and_then(|id| self.drafts.get(id)) {
+            Some(draft) => Ok(draft.entries.clone()),
+            None => Ok(stored(&*self.usage_store, &self.scope, id)?.entries),
+        }
+    }
+
+    fn taught(&self) -> Result<Taught> {
+        self.history.taught(&|id| self.entries_of(id))
+    }
+
+    /// Notes which teachings the project's file lacks. Those that it has are the team's, and a teammate may remove them.
+    fn note_uncommitted(&mut self) -> Result<()> {
+        let taught = self.taught()?;
+        let RevisionDiff { added, removed } = self.current.entries.since(&self.entries_of(self.committed.as_ref())?);
+        let added = set_apart(RevisionEntries(added.into_iter().filter(|one| taught.added.0.contains(one)).collect()));
+        let removed = removed.iter().filter(|entry| entry.lesson().is_some()).map(digest_of);
+        self.history.serving.uncommitted = Uncommitted {
+            added: added.as_ref().map(|revision| revision.id.clone()),
+            removed: removed.filter(|digest| taught.removed.contains(digest)).collect(),
+        };
+        self.drafts.extend(added.map(|revision| (revision.id.clone(), revision)));
+        Ok(())
+    }
+
     /// Keeps all that has been done, unless someone else has changed the history meanwhile.
     pub fn save(&mut self) -> Result<()> {
+        if self.history.has_teachings() {
+            self.note_uncommitted()?;
+        }
         let digest = digest(&self.history);
         let kept = self.kept();
         if digest == self.stored {

@@ -50,13 +50,17 @@ impl Cycle {
     ) -> Result<Self> {
         let (version, history) = usage_store.history(&scope)?;
         let now = Timestamp::now();
+        let carried = history.serving.carried(committed.as_ref(), &*usage_store, &scope)?;
         let drafts = BTreeMap::from_iter(committed.map(|revision| (revision.id.clone(), revision)));
         let committed = drafts.keys().next().cloned();
         let stored = keeping::digest(&history);
         let current = Revision::base();
         let mut cycle = Self { usage_store, scope, rules, now, version, stored, history, current, committed, drafts };
         cycle.mark_expired()?;
-        if let Some(id) = cycle.history.serving.in_force(cycle.committed.as_ref()) {
+        if let Some(carried) = carried {
+            cycle.drafts.insert(carried.id.clone(), carried.clone());
+            cycle.current = carried;
+        } else if let Some(id) = cycle.history.serving.in_force(cycle.committed.as_ref()) {
             cycle.current = cycle.revision(id)?;
         }
         Ok(cycle)

@@ -156,7 +156,7 @@ impl BatchWriter {
         if serving != self.state().serving {
             let tried = serving.trial.as_ref().map(|trial| &trial.treatment);
             let mut revisions = BTreeMap::new();
-            for id in serving.promoted.iter().chain(&serving.inherited).chain(tried) {
+            for id in serving.revisions().chain(tried) {
                 revisions.extend(usage_store.revision(&self.scope, id)?.map(|revision| (id.clone(), revision)));
             }
             let mut state = self.state();

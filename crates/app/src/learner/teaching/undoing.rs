@@ -38,7 +38,7 @@ pub fn log(cx: &Context<'_>, only: Option<i64>) -> Result<Vec<LogEntry>> {
 
 /// Takes back the latest operation or teaching.
 pub fn undo(cx: &Context<'_>, change: ChangeOptions) -> Result<PlanReport> {
-    let Some(id) = &next_undo(cx)? else { return installer::undo(cx, change) };
+    let Some(id) = &next_undo(cx)? else { return installer::undo(cx, change).inspect(|report| note_files(cx, report)) };
     let diff = UsageLog::new(cx).cycle(cx.gate())?.change(id)?;
     let options =
         DecideOptions { hypothesis: Some(id.clone()), ruling: Ruling::Undo, reason: None, force: false, agent: None };
@@ -47,13 +47,14 @@ pub fn undo(cx: &Context<'_>, change: ChangeOptions) -> Result<PlanReport> {
 
 /// Brings back the operation or the teaching that was undone last.
 pub fn redo(cx: &Context<'_>, change: ChangeOptions) -> Result<PlanReport> {
+    let of_files = || installer::redo(cx, change).inspect(|report| note_files(cx, report));
     let history = learning_history(cx);
-    let [_, Some(undone)] = history.next_teachings() else { return installer::redo(cx, change) };
+    let [_, Some(undone)] = history.next_teachings() else { return of_files() };
     let operations = read_history(cx)?;
     // As among operations, new work ends the chance to redo.
     let new_work = operations.operations.values().filter(|one| one.rewind.is_none()).map(|one| one.at).max();
     if Some(undone.at) < time_of(&operations, operations.next_redo()).max(new_work) {
-        return installer::redo(cx, change);
+        return of_files();
     }
     let router = &mut Router::new(cx)?;
     let mut cycle = open_cycle(router)?;
@@ -68,6 +69,13 @@ pub fn redo(cx: &Context<'_>, change: ChangeOptions) -> Result<PlanReport> {
         cycle.teach(&plan, actor, false, &RouterCatalog::of(router))?;
         save_cycle(router, &mut cycle)
     })
+}
+
+/// The operation may have been an `evolve commit`.
+fn note_files(cx: &Context<'_>, report: &PlanReport) {
+    if report.outcome == PlanOutcome::Applied {
+        UsageLog::new(cx).note_committed().or_log();
+    }
 }
 
 /// A usage store that cannot be read must not stand in the way of an undo of files.

@@ -3,6 +3,7 @@
 mod examples;
 mod generating;
 mod guards;
+mod keeping;
 mod trigger_tests;
 
 use serde_json::json;
