@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
+use skillhold_audit::redacted;
 use skillhold_evolve::{
     Actor, ActorRole, Cycle, EventKind, HypothesisReport, ProposedChange, RevisionEntry, Ruling, StepReport,
 };
-use skillhold_model::text::some_of;
-use skillhold_model::{Code, Error, OrLog, Result, SkillName};
+use skillhold_model::text::{clipped, one_line, some_of};
+use skillhold_model::{Code, Error, OrLog, Result, SkillName, err};
 use skillhold_permit::{PermissionKind, Subject};
 
 use super::catalog::RouterCatalog;
@@ -36,6 +37,18 @@ pub(super) fn deciding_actor(cx: &Context<'_>, agent: Option<&str>) -> Actor {
     }
 }
 
+pub(super) const HOLDS_SECRET: &str = "it seems to hold a secret";
+
+/// A revision is shared with a team, so it takes no text that a recorded request would lose.
+pub(super) fn has_secret(text: &str) -> bool {
+    redacted(text) != text
+}
+
+pub(super) fn secret_refused(text: &str) -> Error {
+    err!(Usage, "“{}” cannot be taught, since {HOLDS_SECRET}", clipped(&one_line(&redacted(text)), 120))
+        .hint("leave out or reword what is shown as `…`")
+}
+
 pub(super) fn open_cycle(router: &mut Router<'_>) -> Result<Cycle> {
     router.flush();
     router.refresh()?;
@@ -57,6 +70,11 @@ pub fn propose(cx: &Context<'_>, propose: ProposeOptions) -> Result<HypothesisRe
     let router = &mut Router::new(cx)?;
     let mut cycle = open_cycle(router)?;
     let ProposeOptions { mut proposal, version, resets, agent } = propose;
+    if let Some((_, text)) =
+        proposal.diff.added.iter().filter_map(RevisionEntry::lesson).find(|(_, text)| has_secret(text))
+    {
+        return Err(secret_refused(text));
+    }
     let owner = router.cx.in_scope(loop_scope(router.cx));
     if let Some((name, source)) = version {
         proposal.diff.added.push(other_version(&owner, &name, source.as_deref())?);

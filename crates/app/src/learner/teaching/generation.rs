@@ -16,7 +16,7 @@ use skillhold_store::disk;
 
 use super::prompt::{prompt, requests_in};
 use super::writer::ExampleWriter;
-use super::{TeachReport, example, installed, quoted};
+use super::{SkippedExample, TeachReport, example, fault_of, installed, quoted};
 use crate::context::{Approval, Context, LiveCost};
 use crate::inventory::{Lookup, as_installed, find_installed};
 use crate::learner::catalog::RouterCatalog;
@@ -74,9 +74,16 @@ pub(super) fn generate(
     let writer = ExampleWriter::choose(cx, options, &machine)?;
     let tasks = tasks(router, cycle, options, &writer)?;
     let catalog = RouterCatalog::of(router);
-    let read = |task: &Task, reply: &str| {
-        let written = requests_in(reply, options.count).into_iter().map(|request| example(&task.skill, &request));
-        Vec::from_iter(written.filter(|example| cycle.fault_of_example(example, &catalog).is_none()))
+    let mut read = |task: &Task, reply: &str| {
+        let mut usable = Vec::new();
+        for request in requests_in(reply, options.count) {
+            let example = example(&task.skill, &request);
+            match fault_of(cycle, &example, &catalog) {
+                Some(cause) => report.skipped.push(SkippedExample::new(Some(example.skill), &request, cause)),
+                None => usable.push(example),
+            }
+        }
+        usable
     };
     let mut examples = Vec::new();
     let mut due = Vec::new();

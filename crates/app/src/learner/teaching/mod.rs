@@ -9,6 +9,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
+use skillhold_audit::redacted;
 use skillhold_evolve::{Cycle, Example, HypothesisDecision, RevisionDiff, TeachingPlan};
 use skillhold_install::Problem;
 use skillhold_model::text::{clipped, one_line, some_of};
@@ -18,7 +19,7 @@ use skillhold_route::scoreboard::Label;
 pub use self::generation::{GenerateOptions, Generation};
 pub use self::undoing::{TEACHING, log, redo, undo};
 use super::catalog::RouterCatalog;
-use super::proposing::{deciding_actor, open_cycle, save_cycle};
+use super::proposing::{HOLDS_SECRET, deciding_actor, has_secret, open_cycle, save_cycle, secret_refused};
 use crate::context::{Approval, Context};
 use crate::installer::{Consent, PlanOutcome, consent_to};
 use crate::router::{Router, read_labelled_for, unknown_skill};
@@ -52,12 +53,18 @@ pub struct TeachOptions {
     pub force: bool,
 }
 
-/// A line of a file that is not taught.
+/// A request from a file or a model that is not taught. It is shown without its secrets.
 #[derive(Debug, Serialize)]
 pub struct SkippedExample {
     pub skill: Option<SkillName>,
     pub request: String,
     pub cause: &'static str,
+}
+
+impl SkippedExample {
+    fn new(skill: Option<SkillName>, request: &str, cause: &'static str) -> Self {
+        Self { skill, request: redacted(request), cause }
+    }
 }
 
 #[derive(Debug, Serialize)]
@@ -108,6 +115,7 @@ pub fn teach(cx: &Context<'_>, options: &TeachOptions) -> Result<TeachReport> {
         }
         TeachSource::Generated(generate) => {
             let examples = generation::generate(router, &cycle, generate, options.approval, &mut report)?;
+            warn_of(cx, &report.skipped);
             if report.error.is_some() {
                 return Ok(report);
             }
@@ -177,11 +185,16 @@ fn with_examples(router: &Router<'_>, cycle: &Cycle, typed: &str) -> Result<Skil
 }
 
 fn quoted(request: &str) -> String {
-    format!("“{}”", clipped(&one_line(request), MOST_QUOTED_CHARS))
+    format!("“{}”", clipped(&one_line(&redacted(request)), MOST_QUOTED_CHARS))
 }
 
 fn example(skill: &SkillName, request: &str) -> Example {
     Example { skill: skill.clone(), request: request.trim().to_owned() }
+}
+
+/// Why `example` cannot be taught, if it cannot.
+fn fault_of(cycle: &Cycle, example: &Example, catalog: &RouterCatalog<'_, '_>) -> Option<&'static str> {
+    if has_secret(&example.request) { Some(HOLDS_SECRET) } else { cycle.fault_of_example(example, catalog) }
 }
 
 fn typed(router: &mut Router<'_>, cycle: &Cycle, skill: &str, requests: &[String]) -> Result<Vec<Example>> {
@@ -197,7 +210,8 @@ fn typed(router: &mut Router<'_>, cycle: &Cycle, skill: &str, requests: &[String
     let catalog = RouterCatalog::of(router);
     let checked = |request: &String| {
         let example = example(&skill, request);
-        match cycle.fault_of_example(&example, &catalog) {
+        match fault_of(cycle, &example, &catalog) {
+            Some(HOLDS_SECRET) => Err(secret_refused(request)),
             Some(fault) => Err(err!(Usage, "{} cannot be taught, since {fault}", quoted(request))),
             None => Ok(example),
         }
@@ -219,13 +233,13 @@ fn from_file(
     for (request, label) in lines {
         let Label::Any(skills) = label else {
             let cause = "it names no skill that fits";
-            skipped.extend(only.is_none().then_some(SkippedExample { skill: None, request, cause }));
+            skipped.extend(only.is_none().then_some(SkippedExample::new(None, &request, cause)));
             continue;
         };
         for skill in skills.into_iter().filter(|skill| only.as_ref().is_none_or(|only| only == skill)) {
             let example = example(&skill, &request);
-            match cycle.fault_of_example(&example, &catalog) {
-                Some(cause) => skipped.push(SkippedExample { skill: Some(skill), request: request.clone(), cause }),
+            match fault_of(cycle, &example, &catalog) {
+                Some(cause) => skipped.push(SkippedExample::new(Some(skill), &request, cause)),
                 None => examples.push(example),
             }
         }

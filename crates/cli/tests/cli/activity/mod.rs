@@ -64,7 +64,7 @@ impl World {
     }
 
     /// Whether any file of Skillhold's has `text` in its bytes.
-    fn stores(&self, text: &str) -> bool {
+    pub(crate) fn stores(&self, text: &str) -> bool {
         ["home/.local", "home/.cache"].iter().any(|folder| format!("{:?}", self.tree(folder)).contains(text))
     }
 }

@@ -2,10 +2,10 @@
 
 use serde_json::json;
 
-use super::{PICNIC, PICNIC_AGAIN, line};
+use super::{PICNIC, PICNIC_AGAIN, line, made_up_key};
 use crate::find::routed_library;
 use crate::terminal::{answer, at_terminal, until_asked};
-use crate::world::{World, skill, strings};
+use crate::world::{Run, World, skill, strings};
 
 const STAPLE: &str = "staple these scans together";
 
@@ -145,4 +145,23 @@ fn bad_input_is_named_and_teaches_nothing() {
     world.teach("-y forecast", &Vec::from_iter(many.iter().map(String::as_str))).exits(2).says("the limit is 200");
     assert_eq!(world.examples(), [""; 0]);
     World::new().teach("-y forecast", &[PICNIC]).exits(2).says("is not installed");
+}
+
+#[test]
+fn a_secret_is_neither_stored_nor_repeated() {
+    let (world, key) = (routed_library(), made_up_key());
+    let request = format!("upload the scan with {key}");
+    let lines = [line(&request, &["pdf-tools", "absent"]), line(&request, &[]), line(STAPLE, &["pdf-tools"])];
+    world.write("project/lines.jsonl", lines.concat());
+    let runs = [
+        world.teach("pdf-tools -y", &[STAPLE, &request]).exits(2),
+        Run::of(world.command("evolve propose -s pdf-tools --intent").arg(&request)).exits(2),
+        world.run("teach --from lines.jsonl -y --json").exits(0),
+    ];
+    for run in runs {
+        let run = run.says("it seems to hold a secret");
+        assert!(!run.stdout.contains(&key) && !run.stderr.contains(&key));
+    }
+    assert_eq!(world.examples(), [format!("pdf-tools: {STAPLE}")]);
+    assert!(world.stores(STAPLE) && !world.stores(&key));
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
-use super::{PICNIC, PICNIC_AGAIN};
+use super::{PICNIC, PICNIC_AGAIN, made_up_key};
 use crate::find::routed_library;
 use crate::server::Server;
 use crate::world::{Node, Run, World, strings};
@@ -162,4 +162,13 @@ fn a_writer_that_cannot_be_used_is_named() {
             .exits(2)
             .says(said);
     }
+}
+
+#[test]
+fn a_secret_in_a_reply_is_skipped_and_not_cached() {
+    let endpoint = Endpoint::start(|_| completion(&format!("1. {PICNIC}\n2. use {} for it", made_up_key()), "stop"));
+    let world = routed_library();
+    let run = endpoint.generate(&world, "forecast -y --json").exits(0).says("skipped if it seems to hold a secret");
+    assert_eq!(world.examples(), [format!("forecast: {PICNIC}")]);
+    assert!(!(run.stdout + &run.stderr).contains(&made_up_key()) && !world.stores(&made_up_key()));
 }

@@ -14,6 +14,10 @@ use crate::world::{Run, World, strings};
 const PICNIC: &str = "is Sunday a good day to have a picnic outdoors";
 const PICNIC_AGAIN: &str = "good day to picnic outdoors?";
 
+fn made_up_key() -> String {
+    ["AKIA", "Q7ZX2LW5", "KD4RB6TN"].concat()
+}
+
 /// A line as `eval` reads it.
 fn line(query: &str, relevant: &[&str]) -> String {
     format!("{}\n", json!({ "query": query, "relevant": relevant }))
