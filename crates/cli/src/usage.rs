@@ -31,7 +31,7 @@ pub(crate) fn usage(
         terminal.answer(&moved, |page| print::serving::moved(page, &moved));
     } else if args.forget {
         let forgotten = UsageLog::new(cx).forget_usage(args.all, args.everywhere)?;
-        terminal.answer(&forgotten, |page| evolution::forgotten(page, &forgotten, args.all));
+        terminal.answer(&forgotten, |page| evolution::forgotten(page, &forgotten));
     } else {
         let requests = UsageLog::new(cx).usage()?;
         terminal.answer(&json!({ "requests": requests }), |page| evolution::requests(page, &requests));

@@ -20,6 +20,9 @@ pub struct LearningHistory {
     pub experiments: Vec<Experiment>,
     pub decisions: Vec<HypothesisDecision>,
     pub requirements: Vec<Requirement>,
+    /// A revision of the taught examples whose teachings were forgotten with the rest of the history.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) taught_before: Option<RevisionId>,
     /// The last number that each kind of id was given.
     numbers: BTreeMap<String, u64>,
 }

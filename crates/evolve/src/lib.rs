@@ -11,6 +11,7 @@ mod episode;
 mod event;
 mod evidence;
 mod example;
+mod forgetting;
 mod guardrail;
 mod history;
 mod live;
@@ -35,6 +36,7 @@ pub use cycle::{Cycle, HypothesisReport, StepReport, TeachingPlan};
 pub use episode::{Episodes, JOINING, UseCounts};
 pub use event::{Event, EventKind, NumberedEvent, Outcome, RequestKey, SearchEvent};
 pub use example::{Example, Misrouted};
+pub use forgetting::{ForgottenLearning, forget_learning};
 pub use guardrail::{Expected, Guardrail, GuardrailCheck, GuardrailVerdict};
 pub use history::{
     Experiment, ExperimentStage, ExperimentStatus, Hypothesis, HypothesisDecision, HypothesisStatus, LearningHistory,

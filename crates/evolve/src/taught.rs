@@ -70,12 +70,16 @@ impl Serving {
 
 impl LearningHistory {
     pub fn has_teachings(&self) -> bool {
-        !self.serving.uncommitted.is_empty() || self.hypotheses.iter().any(|one| one.taught)
+        self.taught_before.is_some()
+            || !self.serving.uncommitted.is_empty()
+            || self.hypotheses.iter().any(|one| one.taught)
     }
 
     pub(crate) fn taught(&self, entries_of: Revisions<'_>) -> Result<Taught> {
-        let mut taught =
-            Taught { added: RevisionEntries::default(), removed: self.serving.uncommitted.removed.clone() };
+        let mut taught = Taught {
+            added: entries_of(self.taught_before.as_ref())?,
+            removed: self.serving.uncommitted.removed.clone(),
+        };
         for teaching in self.promotions().filter(|one| one.taught && one.status == HypothesisStatus::Promoted) {
             let Some(check) = self.last_experiment(&teaching.id) else { continue };
             let [before, after] = &check.cohorts;

@@ -2,9 +2,9 @@
 
 use jiff::Timestamp;
 use serde::Serialize;
-use skillhold_evolve::{Event, EventKind, NumberedEvent};
+use skillhold_evolve::{Event, EventKind, NumberedEvent, forget_learning};
 use skillhold_model::envelope::Uuid;
-use skillhold_model::{Result, SkillName};
+use skillhold_model::{OrLog, Result, SkillName};
 use skillhold_route::{Embedders, TextVectors};
 
 use super::UsageLog;
@@ -25,8 +25,18 @@ pub struct Forgotten {
     /// The sessions and loads that were imported from transcripts, if any were.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub imported: Option<usize>,
-    /// The requests that this loop's revisions still hold.
+    /// The requests that this loop's revisions still hold, apart from the examples that were taught here.
     pub intents: usize,
+    #[serde(flatten)]
+    pub history: Option<ForgottenHistory>,
+}
+
+/// What `--all` has deleted besides the events, and what it has kept.
+#[derive(Debug, Serialize)]
+pub struct ForgottenHistory {
+    pub forgotten_hypotheses: usize,
+    pub forgotten_intents: usize,
+    pub kept_examples: usize,
 }
 
 impl UsageLog<'_> {
@@ -57,15 +67,26 @@ impl UsageLog<'_> {
     }
 
     /// Deletes the events and the proposals that were made of them, and with `wholly` all that was learned and decided.
+    /// Taught examples stay.
     pub fn forget_usage(&self, wholly: bool, everywhere: bool) -> Result<Forgotten> {
         self.agree_to_forget(wholly)?;
         let key = (!everywhere).then(|| self.loop_key()).transpose()?;
         let imported = Some(self.forget_imported(everywhere)?).filter(|rows| *rows > 0);
-        let forgotten = self.usage_store()?.forget(key.as_deref(), wholly)?;
-        if wholly {
+        let (forgotten, history) = if wholly {
+            // A policy or a revision file that cannot be read must not stop a deletion.
+            self.note_committed().or_log();
+            let gone = forget_learning(&**self.usage_store()?, key.as_deref())?;
             TextVectors::forget(&Embedders::in_cache(&self.cx.settings.folders.cache))?;
-        }
+            let history = ForgottenHistory {
+                forgotten_hypotheses: gone.hypotheses,
+                forgotten_intents: gone.requests,
+                kept_examples: gone.taught,
+            };
+            (gone.events, Some(history))
+        } else {
+            (self.usage_store()?.forget(key.as_deref(), false)?, None)
+        };
         let intents = self.cycle(self.cx.gate()).and_then(|cycle| cycle.kept_intents()).unwrap_or_default();
-        Ok(Forgotten { forgotten, imported, intents })
+        Ok(Forgotten { forgotten, imported, intents, history })
     }
 }

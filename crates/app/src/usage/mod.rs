@@ -16,7 +16,7 @@ use skillhold_store::Ledger;
 
 use crate::context::{Context, TEAM};
 
-pub use self::export::{Forgotten, KeptRequest};
+pub use self::export::{Forgotten, ForgottenHistory, KeptRequest};
 pub(crate) use self::prompts::{task_in, unanswered_search};
 pub(crate) use self::recording::LOCAL;
 pub use self::recording::local;

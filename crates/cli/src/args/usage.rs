@@ -31,7 +31,7 @@ pub(crate) struct UsageArgs {
     /// Delete the events, and what was imported
     #[arg(long)]
     pub forget: bool,
-    /// Also delete all that was learned, proposed and decided
+    /// Also delete all that was learned, proposed and decided; taught examples stay
     #[arg(long, requires = "forget", conflicts_with_all = ["import", "skills"])]
     pub all: bool,
     /// Forget in every project, also in those that have moved or gone

@@ -34,12 +34,20 @@ pub(crate) fn requests(page: &mut Page, requests: &[KeptRequest]) {
     page.table("", &Vec::from_iter(requests.iter().map(row)), true);
 }
 
-pub(crate) fn forgotten(page: &mut Page, &Forgotten { forgotten, imported, intents }: &Forgotten, wholly: bool) {
+pub(crate) fn forgotten(page: &mut Page, &Forgotten { forgotten, imported, intents, ref history }: &Forgotten) {
     let imports = if imported.is_some() { ", and what was imported from transcripts" } else { "" };
     page.line([format!("Forgot {}{imports}.", count(forgotten, "event"))]);
-    let (holder, remedy) = match wholly {
+    if let Some(history) = history.as_ref().filter(|history| history.forgotten_hypotheses > 0) {
+        let [changes, requests] = [(history.forgotten_hypotheses, "change"), (history.forgotten_intents, "request")]
+            .map(|(amount, noun)| count(amount, noun));
+        page.line([format!("Deleted the history of {changes}, proposed or promoted, and {requests} in it.")]);
+    }
+    if let Some(kept) = history.as_ref().map(|history| history.kept_examples).filter(|kept| *kept > 0) {
+        page.line([format!("Kept {}, which `skillhold teach --forget NAME` removes.", count(kept, "taught example"))]);
+    }
+    let (holder, remedy) = match history.is_some() {
         true => (REVISION, "take them out, or delete the file"),
-        false => ("what was approved", "`--all` forgets all that is not committed"),
+        false => ("what was approved", "`--all` forgets all that is not committed or taught"),
     };
     if intents > 0 {
         hint(page, &format!("{holder} still has {}; {remedy}", count(intents, "request")));

@@ -1,16 +1,15 @@
 //! What is stored of a turn. A revision may hold requests, so one that nobody has approved lasts no longer than they
 //! do.
 
-use std::collections::BTreeSet;
-
 use skillhold_model::{Digest, Result, err};
 
 use super::Cycle;
+use crate::forgetting::stored_requests;
 use crate::taught::{Taught, digest_of, set_apart, stored};
 use crate::usage_store::KeptRevisions;
 use crate::{
-    Hypothesis, HypothesisStatus, LearningHistory, Revision, RevisionDiff, RevisionEntries, RevisionEntry, RevisionId,
-    Ruling, Uncommitted,
+    Hypothesis, HypothesisStatus, LearningHistory, Revision, RevisionDiff, RevisionEntries, RevisionId, Ruling,
+    Uncommitted,
 };
 
 pub(super) fn digest(history: &LearningHistory) -> Digest {
@@ -50,7 +49,7 @@ impl Cycle {
     fn kept(&self) -> KeptRevisions {
         let serving = &self.history.serving;
         let mut kept = KeptRevisions::new();
-        for id in serving.revisions().chain([&self.current.id]) {
+        for id in serving.revisions().chain(&self.history.taught_before).chain([&self.current.id]) {
             kept.insert(id.clone(), None);
         }
         for hypothesis in &self.history.hypotheses {
@@ -109,16 +108,10 @@ impl Cycle {
         Ok(())
     }
 
-    /// How many requests the stored revisions and the committed one hold.
+    /// How many requests the committed revision holds, and the stored ones apart from those that were taught.
     pub fn kept_intents(&self) -> Result<usize> {
-        let mut texts = BTreeSet::new();
-        for id in self.usage_store.revisions(&self.scope)?.iter().chain(&self.committed) {
-            for entry in self.revision(id)?.entries.0 {
-                if let RevisionEntry::Intent { text, .. } = entry {
-                    texts.insert(text);
-                }
-            }
-        }
+        let mut texts = stored_requests(&*self.usage_store, &self.scope, &self.taught()?.added)?;
+        texts.extend(self.entries_of(self.committed.as_ref())?.examples().map(|example| example.request));
         Ok(texts.len())
     }
 }

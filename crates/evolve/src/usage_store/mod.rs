@@ -44,6 +44,8 @@ pub trait UsageStore: Debug + Send + Sync {
     /// Returns how many events.
     fn forget(&self, scope: Option<&str>, wholly: bool) -> Result<usize>;
 
+    /// Those that have a history.
+    fn scopes(&self) -> Result<Vec<String>>;
     fn serving(&self, scope: &str) -> Result<Serving>;
     /// With its version.
     fn history(&self, scope: &str) -> Result<(u64, LearningHistory)>;

@@ -237,6 +237,11 @@ impl UsageStore for SqliteUsage {
         Ok(events)
     }
 
+    fn scopes(&self) -> Result<Vec<String>> {
+        let rows = self.database().records::<i64, String>("SELECT 0, json_quote(scope) FROM loops", [])?;
+        Ok(rows.into_iter().map(|(_, scope)| scope).collect())
+    }
+
     fn serving(&self, scope: &str) -> Result<Serving> {
         Ok(self.one("SELECT 0, serving FROM loops WHERE scope = ?", [scope])?.unwrap_or_default())
     }

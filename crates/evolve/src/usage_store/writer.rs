@@ -256,6 +256,10 @@ impl UsageStore for BufferedStore {
         self.direct()?.forget(scope, wholly)
     }
 
+    fn scopes(&self) -> Result<Vec<String>> {
+        self.direct()?.scopes()
+    }
+
     fn history(&self, scope: &str) -> Result<(u64, LearningHistory)> {
         self.direct()?.history(scope)
     }

@@ -34,7 +34,7 @@ fn recording(rules: &[&str]) -> World {
 }
 
 /// The same, after 30 requests for which `forecast` was not offered, and worked.
-fn after_misses(rules: &[&str]) -> World {
+pub(crate) fn after_misses(rules: &[&str]) -> World {
     let world = recording(rules);
     world.traffic(COAT, 30, "forecast=success");
     world

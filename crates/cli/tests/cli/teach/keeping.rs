@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::PICNIC;
+use crate::evolve::{COAT, MAY_PROMOTE, after_misses};
 use crate::find::routed_library;
 use crate::world::World;
 
@@ -59,4 +60,38 @@ fn a_pull_keeps_a_removal_and_an_example_whose_commit_was_undone() {
     world.run("undo -y").exits(0);
     pull(&world, &[KITE, LAUNDRY]);
     assert_examples(&world, &[KITE, PICNIC]);
+}
+
+#[test]
+fn forgetting_all_use_deletes_what_was_learned_and_keeps_what_was_taught() {
+    for flags in ["", "--everywhere"] {
+        let world = after_misses(&[MAY_PROMOTE]);
+        world.run("evolve step").exits(0).says("promoted");
+        world.teach("forecast -y", &[PICNIC]).exits(0);
+        assert!(world.stores(COAT));
+        let forget = || world.run(&format!("usage --forget --all {flags}")).exits(0).says("Kept 1 taught example");
+        assert!(!forget().says("and 24 requests in it").stdout.contains("still has"));
+        assert!(!world.stores(COAT) && world.decisions().is_empty());
+        forget();
+        assert_examples(&world, &[PICNIC]);
+        assert_eq!(world.first(PICNIC), "forecast");
+
+        pull(&world, &[KITE]);
+        forget();
+        assert_examples(&world, &[KITE, PICNIC]);
+        world.teach("--forget forecast -y", &[PICNIC]).exits(0);
+        world.run("usage --forget --all").exits(0);
+        assert_examples(&world, &[KITE]);
+        assert!(!world.stores(PICNIC));
+    }
+}
+
+#[test]
+fn forgetting_all_use_brings_back_no_example_that_a_teammate_removed() {
+    let world = routed_library();
+    world.teach("forecast -y", &[PICNIC]).exits(0);
+    commit(&world);
+    pull(&world, &[KITE]);
+    world.run("usage --forget --all").exits(0);
+    assert_examples(&world, &[KITE]);
 }

@@ -148,6 +148,11 @@ impl UsageStore for PostgresUsage {
         })
     }
 
+    fn scopes(&self) -> Result<Vec<String>> {
+        let rows = self.0.records("SELECT 0::bigint, to_json(scope)::text FROM skillhold_loops", &[])?;
+        Ok(rows.into_iter().map(|(_, scope)| scope).collect())
+    }
+
     fn serving(&self, scope: &str) -> Result<Serving> {
         Ok(self.0.one("SELECT version, serving FROM skillhold_loops WHERE scope = $1", &[&scope])?.unwrap_or_default())
     }
