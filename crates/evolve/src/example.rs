@@ -33,10 +33,14 @@ impl Example {
         RevisionEntry::Intent { skill: self.skill.clone(), text: self.request.clone() }
     }
 
-    /// Requests that differ only in case and spacing are the same.
     pub fn wording(&self) -> String {
-        one_line(&self.request).to_lowercase()
+        wording(&self.request)
     }
+}
+
+/// Requests that differ only in case and spacing are the same.
+pub(crate) fn wording(request: &str) -> String {
+    one_line(request).to_lowercase()
 }
 
 impl RevisionEntries {

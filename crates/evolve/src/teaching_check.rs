@@ -3,12 +3,13 @@
 //! A person has said that the examples are right, so they need not prove a gain, as what is learned from use must. They
 //! must do no harm, and that is measured on the first day too, when no request has been recorded.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
 use skillhold_model::{Result, SkillName};
 
 use crate::episode::Offer;
+use crate::example::wording;
 use crate::metric::MetricValues;
 use crate::replay::{MOST_CASES, Replay, offers};
 use crate::score::{Mean, NeededSkill};
@@ -41,6 +42,34 @@ pub(crate) struct TeachingEffect {
     /// The known requests that had the right answer and lose it, and the examples that do not get theirs.
     pub lost: Vec<Misrouted>,
     pub unmet: Vec<Misrouted>,
+    /// The other known requests that do not get the right answer.
+    pub missed: Vec<Misrouted>,
+    /// The examples that other skills would take if their own were not taught, where that is beyond chance.
+    pub lost_if_untaught: Vec<Misrouted>,
+}
+
+/// The skills that have each request as an example. Where there are several, any of them will do.
+struct Labels(BTreeMap<String, BTreeSet<SkillName>>);
+
+impl Labels {
+    fn of(layer: &RevisionEntries) -> Self {
+        let mut labels = BTreeMap::<_, BTreeSet<_>>::new();
+        layer.examples().for_each(|example| _ = labels.entry(example.wording()).or_default().insert(example.skill));
+        Self(labels)
+    }
+
+    fn are_several(&self, request: &str) -> bool {
+        self.0.get(&wording(request)).is_some_and(|skills| skills.len() > 1)
+    }
+
+    /// What `offer` is judged by: its first skill if that has the request as an example, as the wanted one has.
+    fn need(&self, (request, want): &(String, NeededSkill), offer: &Offer) -> NeededSkill {
+        let has = |skill: &SkillName| self.0.get(&wording(request)).is_some_and(|skills| skills.contains(skill));
+        match offer.first().filter(|first| has(first) && skill_of(want).is_some_and(has)) {
+            Some(first) => NeededSkill::Skills(vec![Arc::clone(first)]),
+            None => want.clone(),
+        }
+    }
 }
 
 fn labelled(Example { skill, request }: Example) -> (String, NeededSkill) {
@@ -109,18 +138,22 @@ impl TeachingCheck {
         let taught = layer.taught();
         let mut replay = Replay::default();
         let mut untaught = Mean::default();
-        let mut lost = Vec::new();
+        let labels = Labels::of(layer);
+        let (mut lost, mut missed) = (Vec::new(), Vec::new());
         let after = ask(catalog, layer, &self.known, false, &mut replay.is_hybrid)?;
         for (known @ (_, want), (before, after)) in self.known.iter().zip(self.known_before.iter().zip(&after)) {
-            let was_right = replay.control.add(Some(want), before);
-            let is_right = replay.treatment.add(Some(want), after);
+            let was_right = replay.control.add(Some(&labels.need(known, before)), before);
+            let is_right = replay.treatment.add(Some(&labels.need(known, after)), after);
             let gain = skill_of(want).filter(|skill| !taught.contains(skill)).map(|skill| gain(skill, before, after));
             gain.into_iter().for_each(|gain| untaught.add(gain));
             if (was_right && !is_right) || gain == Some(-1) {
                 lost.push(misrouted(known, after));
+            } else if !is_right {
+                missed.push(misrouted(known, after));
             }
         }
-        let untaught_change = untaught.value().unwrap_or(0.0).min(self.loss_if_untaught(layer, catalog)?);
+        let (loss, lost_if_untaught) = self.loss_if_untaught(layer, &labels, catalog)?;
+        let untaught_change = untaught.value().unwrap_or(0.0).min(loss);
         let mut metrics = replay.metrics();
         metrics.insert(Metric::UntaughtChange, MetricValue::Number(untaught_change));
         // An example adds nothing to a model's context, and can give no permission.
@@ -129,30 +162,48 @@ impl TeachingCheck {
         for unmoved in [Metric::SuccessChange, Metric::AnswerChange] {
             metrics.entry(unmoved).or_insert(MetricValue::Number(0.0));
         }
-        Ok(TeachingEffect { replay, metrics, lost, unmet: self.unmet(layer, catalog)? })
+        Ok(TeachingEffect {
+            replay,
+            metrics,
+            lost,
+            unmet: self.unmet(layer, &labels, catalog)?,
+            missed,
+            lost_if_untaught,
+        })
     }
 
     /// What the examples' skills would lose if only the others were taught. That stands for the skills of which no
     /// request is known. A few examples are no sample, so a loss that may be chance counts as none.
-    fn loss_if_untaught(&self, layer: &RevisionEntries, catalog: &mut dyn SkillCatalog) -> Result<f64> {
+    fn loss_if_untaught(
+        &self,
+        layer: &RevisionEntries,
+        labels: &Labels,
+        catalog: &mut dyn SkillCatalog,
+    ) -> Result<(f64, Vec<Misrouted>)> {
         let after = ask(catalog, layer, &self.examples, true, &mut false)?;
-        let answers = self.examples.iter().zip(self.examples_before.iter().zip(&after));
-        let gains = answers.filter_map(|((_, want), (before, after))| Some(gain(skill_of(want)?, before, after)));
-        let (mut mean, mut wins, mut losses) = (Mean::default(), 0, 0);
-        for gain in gains {
+        let (mut mean, mut wins, mut lost) = (Mean::default(), 0, Vec::new());
+        for (example @ (request, want), (before, after)) in
+            self.examples.iter().zip(self.examples_before.iter().zip(&after))
+        {
+            // A request of several skills goes to another that was taught its very words, and rightly.
+            let Some(skill) = skill_of(want).filter(|_| !labels.are_several(request)) else { continue };
+            let gain = gain(skill, before, after);
             mean.add(gain);
             wins += usize::from(gain > 0);
-            losses += usize::from(gain < 0);
+            lost.extend((gain < 0).then(|| misrouted(example, after)));
         }
-        Ok(mean.value().filter(|_| is_beyond_chance(losses, wins)).unwrap_or(0.0))
+        Ok(mean.value().filter(|_| is_beyond_chance(lost.len(), wins)).map(|loss| (loss, lost)).unwrap_or_default())
     }
 
-    fn unmet(&self, layer: &RevisionEntries, catalog: &mut dyn SkillCatalog) -> Result<Vec<Misrouted>> {
+    fn unmet(
+        &self,
+        layer: &RevisionEntries,
+        labels: &Labels,
+        catalog: &mut dyn SkillCatalog,
+    ) -> Result<Vec<Misrouted>> {
         let after = ask(catalog, layer, &self.examples, false, &mut false)?;
-        let taught = BTreeSet::from_iter(self.examples.iter().map(|(request, want)| (request, skill_of(want))));
-        // A request may be an example of several skills, and any of them will do.
-        let is_met = |request, offer: &Offer| taught.contains(&(request, offer.first().map(|first| &**first)));
-        let answers = self.examples.iter().zip(&after).filter(|((request, _), offer)| !is_met(request, offer));
-        Ok(answers.map(|(example, offer)| misrouted(example, offer)).collect())
+        let answers = self.examples.iter().zip(&after);
+        let unmet = answers.filter(|(example, offer)| !labels.need(example, offer).is_met_by(offer));
+        Ok(unmet.map(|(example, offer)| misrouted(example, offer)).collect())
     }
 }

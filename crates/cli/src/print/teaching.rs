@@ -28,6 +28,9 @@ pub(crate) fn plan(page: &mut Page, plan: &TeachingPlan, verbose: bool) {
     let is_shown = |verdict| verbose || (verdict != GuardrailVerdict::Passed && plan.breach().is_some());
     plan.guardrails.iter().filter(|one| is_shown(one.verdict)).for_each(|one| guardrail(page, one));
     misrouted(page, "would lose the right answer", &plan.lost, verbose);
+    let fate = "would go astray if their own skill were not taught, as may those of the skills with no examples";
+    misrouted(page, fate, &plan.lost_if_untaught, verbose);
+    misrouted(page, "would not get the right answer", &plan.missed, verbose);
     misrouted(page, "would not get the taught answer", &plan.unmet, verbose);
 }
 

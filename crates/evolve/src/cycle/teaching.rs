@@ -35,6 +35,10 @@ pub struct TeachingPlan {
     /// The known requests that would lose their answer, and the new examples that would still not get theirs.
     pub lost: Vec<Misrouted>,
     pub unmet: Vec<Misrouted>,
+    /// Where they break a guardrail: the other known requests with a wrong answer, and the new examples that other
+    /// skills would take if their own were not taught.
+    pub missed: Vec<Misrouted>,
+    pub lost_if_untaught: Vec<Misrouted>,
     /// The undone teaching that it brings back.
     #[serde(skip)]
     pub redoes: Option<HypothesisId>,
@@ -48,6 +52,10 @@ impl TeachingPlan {
         let open = self.guardrails.iter().find(|one| one.verdict != GuardrailVerdict::Passed);
         open.filter(|_| !self.diff.added.is_empty()).map(GuardrailCheck::words)
     }
+}
+
+fn breaks(checks: &[GuardrailCheck], metrics: &[Metric]) -> bool {
+    checks.iter().any(|one| metrics.contains(&one.guardrail.metric) && one.verdict != GuardrailVerdict::Passed)
 }
 
 fn statement(diff: &RevisionDiff) -> String {
@@ -101,11 +109,7 @@ impl Cycle {
             let rules = Guardrail::standing().chain(self.rules.guardrails.iter().cloned());
             Ok((diff, Vec::from_iter(rules.map(|rule| rule.check(&result.metrics))), result))
         };
-        let takes_traffic = |checks: &[GuardrailCheck]| {
-            checks
-                .iter()
-                .any(|one| one.guardrail.metric == Metric::UntaughtChange && one.verdict != GuardrailVerdict::Passed)
-        };
+        let takes_traffic = |checks: &[GuardrailCheck]| breaks(checks, &[Metric::UntaughtChange]);
         let mut best = judge(diff.clone())?;
         for more in HANDICAPS.into_iter().filter(|_| !diff.added.is_empty()) {
             if !takes_traffic(&best.1) {
@@ -115,11 +119,14 @@ impl Cycle {
             gentler.added.push(RevisionEntry::Handicap { hundredths: parent.handicap() + more });
             best = Some(judge(gentler)?).filter(|(_, checks, _)| !takes_traffic(checks)).unwrap_or(best);
         }
-        let (diff, guardrails, TeachingEffect { replay, metrics, lost, unmet }) = best;
+        let (diff, guardrails, TeachingEffect { replay, metrics, lost, unmet, missed, lost_if_untaught }) = best;
+        let has_misses = breaks(&guardrails, &[Metric::SuccessRate, Metric::AnswerRate, Metric::AnswerChange]);
         Ok(TeachingPlan {
             digest_sha256: Digest::of(format!("{} {}", self.current.digest, diff.digest())),
             diff,
             checked: replay.control.success.count,
+            missed: if has_misses { missed } else { Vec::new() },
+            lost_if_untaught: if takes_traffic(&guardrails) { lost_if_untaught } else { Vec::new() },
             guardrails,
             lost,
             unmet,

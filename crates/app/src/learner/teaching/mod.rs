@@ -229,6 +229,7 @@ fn from_file(
     let only = only.map(|name| installed(router, name)).transpose()?;
     let lines = read_labelled_for(router.cx, path, only.as_ref())?;
     let catalog = RouterCatalog::of(router);
+    let known = BTreeSet::from_iter(cycle.current.entries.examples().map(|old| (old.wording(), old.skill)));
     let mut examples = Vec::new();
     for (request, label) in lines {
         let Label::Any(skills) = label else {
@@ -236,7 +237,11 @@ fn from_file(
             skipped.extend(only.is_none().then_some(SkippedExample::new(None, &request, cause)));
             continue;
         };
-        for skill in skills.into_iter().filter(|skill| only.as_ref().is_none_or(|only| only == skill)) {
+        // The line's other skills keep the request if they have it, where it would otherwise move.
+        let is_named = only.as_ref().is_none_or(|only| skills.contains(only));
+        let has_it = |skill: &SkillName| known.contains(&(example(skill, &request).wording(), skill.clone()));
+        let is_taught = |skill: &SkillName| is_named && only.as_ref().is_none_or(|only| only == skill || has_it(skill));
+        for skill in skills.into_iter().filter(is_taught) {
             let example = example(&skill, &request);
             match fault_of(cycle, &example, &catalog) {
                 Some(cause) => skipped.push(SkippedExample::new(Some(skill), &request, cause)),

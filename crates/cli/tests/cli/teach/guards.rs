@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::PICNIC;
+use super::{PICNIC, line};
 use crate::evolve::{COAT, KEEP_TEXT, alike};
 use crate::find::routed_library;
 use crate::permits::POLICY;
@@ -85,4 +85,35 @@ fn the_hook_stops_an_agent_that_teaches_and_lets_it_look() {
     {
         assert_eq!(call(line).stdout, "", "{line}");
     }
+}
+
+#[test]
+fn a_request_with_several_skills_is_no_loss_to_any_of_them() {
+    let world = routed_library();
+    let lines = alike("merge the PDF files of", 12).map(|request| line(&request, &["pdf-tools", "release-notes"]));
+    world.write("project/lines.jsonl", String::from_iter(lines));
+    let plan = world.run("teach --from lines.jsonl --dry-run --json").exits(0).json()["plan"].take();
+    assert_eq!(plan["added"].as_array().unwrap().len(), 24);
+    assert_eq!([&plan["lost"], &plan["lost_if_untaught"], &plan["unmet"]], [&json!([]); 3]);
+
+    for skill in ["pdf-tools", "release-notes"] {
+        world.run(&format!("teach {skill} --from lines.jsonl -y")).exits(0);
+    }
+    assert_eq!(world.examples().len(), 24);
+}
+
+#[test]
+fn a_breach_shows_its_requests_where_no_known_one_is_lost() {
+    let world = routed_library();
+    let requests = Vec::from_iter(alike(THEFT, 24));
+    let skills = ["pdf-tools", "forecast"].into_iter().cycle();
+    let lines = requests.iter().zip(skills).map(|(request, skill)| line(request, &[skill]));
+    world.write("project/lines.jsonl", String::from_iter(lines));
+    let refused = world.run("teach --from lines.jsonl --dry-run").exits(1).says("untaught_change");
+    refused.says("if their own skill were not taught").says("finds forecast, and is for pdf-tools");
+
+    world.set_rules(&[KEEP_TEXT]);
+    world.traffic(COAT, 3, "forecast=success");
+    world.write(POLICY, "[evolve]\nguardrails = [\"success_rate >= 0.99\"]\n");
+    world.teach("pdf-tools -y", &["staple these scans"]).exits(1).says("would not get the right answer").says(COAT);
 }
