@@ -74,11 +74,15 @@ pub(super) fn generate(
     let writer = ExampleWriter::choose(cx, options, &machine)?;
     let tasks = tasks(router, cycle, options, &writer)?;
     let catalog = RouterCatalog::of(router);
+    let mut owners = BTreeMap::<_, Vec<_>>::new();
+    cycle.current.entries.examples().for_each(|old| owners.entry(old.wording()).or_default().push(old.skill));
     let mut read = |task: &Task, reply: &str| {
         let mut usable = Vec::new();
         for request in requests_in(reply, options.count) {
             let example = example(&task.skill, &request);
-            match fault_of(cycle, &example, &catalog) {
+            let mut is_taken =
+                || !owners.entry(example.wording()).or_insert_with(|| vec![task.skill.clone()]).contains(&task.skill);
+            match fault_of(cycle, &example, &catalog).or_else(|| is_taken().then_some("another skill has it")) {
                 Some(cause) => report.skipped.push(SkippedExample::new(Some(example.skill), &request, cause)),
                 None => usable.push(example),
             }
@@ -117,7 +121,7 @@ pub(super) fn generate(
         };
         let written = read(task, &reply);
         if written.is_empty() {
-            let error = err!(Api, "the model wrote no list of requests, but {}", quoted(&reply));
+            let error = err!(Api, "the model wrote no request that can be taught, but {}", quoted(&reply));
             report.problems.push(Problem::with(&task.skill, error.hint("run the command again, or try another model")));
             continue;
         }

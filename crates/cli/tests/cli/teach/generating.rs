@@ -172,3 +172,13 @@ fn a_secret_in_a_reply_is_skipped_and_not_cached() {
     assert_eq!(world.examples(), [format!("forecast: {PICNIC}")]);
     assert!(!(run.stdout + &run.stderr).contains(&made_up_key()) && !world.stores(&made_up_key()));
 }
+
+#[test]
+fn a_reply_that_repeats_another_skills_examples_is_useless() {
+    let (world, endpoint) = (routed_library(), Endpoint::start(|_| completion(&format!("1. {PICNIC}"), "stop")));
+    for skills in ["forecast pdf-tools", "pdf-tools"] {
+        let run = endpoint.generate(&world, &format!("{skills} -y --json")).exits(1).says("another skill has it");
+        assert_eq!(strings(&run.json()["problems"], "/name"), ["pdf-tools"]);
+        assert_eq!(world.examples(), [format!("forecast: {PICNIC}")]);
+    }
+}
