@@ -14,6 +14,7 @@ const BUFFER_BYTES: usize = 256 << 10;
 const SKILL_WORDS: &[&str] = &["kill", "KILL"];
 
 /// Bytes that mark a line. A marker with its quotes is never found inside a JSON string, where they are escaped.
+/// Each is within one key or value, since there may be spaces between those.
 pub(super) struct LineFilter {
     /// A prompt, or where the session is.
     pub always: &'static [&'static str],

@@ -15,6 +15,7 @@ mod session;
 mod table;
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use rayon::prelude::*;
 use serde::Serialize;
@@ -67,12 +68,21 @@ pub(crate) fn read_all(
             continue;
         }
         cx.ui.working(&format!("Reading {} of {}", count(files.len(), "transcript"), host.name()));
+        let has_turn = AtomicBool::new(false);
+        let visit = |turn| {
+            has_turn.store(true, Ordering::Relaxed);
+            visit(turn);
+        };
         let read = |path: &PathBuf| {
-            let mut session = Session::new(host, visit);
+            let mut session = Session::new(host, &visit);
             let outcome = format.read(path, &mut session).map_err(|error| error.in_file(cx.scope.show_at_home(path)));
             (session.end(), outcome.err())
         };
         let (skipped, failures): (Vec<usize>, Vec<_>) = pool.install(|| files.par_iter().map(read).unzip());
+        if !has_turn.load(Ordering::Relaxed) && failures.iter().any(Option::is_none) {
+            let whose = format!("{} of {}", count(files.len(), "transcript"), host.name());
+            cx.ui.notice(&format!("no prompt or load was recognised in {whose}, whose format may have changed"));
+        }
         errors.extend(failures.into_iter().flatten());
         let bytes = files.iter().filter_map(|path| path.metadata().ok()).map(|metadata| metadata.len()).sum();
         totals.push(TranscriptTotals { host, files: files.len(), bytes, skipped_lines: skipped.iter().sum() });

@@ -16,9 +16,11 @@ pub(super) const QUERY: &str = r#"
     CROSS JOIN part ON part.message_id = message.id
     WHERE CASE
         WHEN octet_length(part.data) > ?1 THEN 1
-        WHEN instr(part.data, '"type":"tool"') THEN instr(part.data, 'kill') OR instr(part.data, 'KILL')
-        WHEN instr(part.data, '"type":"text"') AND NOT instr(part.data, '"synthetic":true')
-            THEN instr(message.data, '"role":"user"')
+        WHEN instr(part.data, '"tool"') THEN instr(part.data, 'kill') OR instr(part.data, 'KILL')
+        WHEN NOT instr(message.data, '"user"') THEN 0
+        WHEN NOT (json_valid(part.data) AND json_valid(message.data)) THEN 1
+        ELSE message.data ->> '$.role' = 'user' AND part.data ->> '$.type' = 'text'
+            AND part.data ->> '$.synthetic' IS NOT 1
     END
     ORDER BY session.id, message.time_created, message.id, part.id"#;
 

@@ -38,9 +38,9 @@ pub(super) static FORMATS: &[Format] = &[
         endings: &[".jsonl"],
         project: None,
         storage: Storage::Lines(LineFilter {
-            always: &[r#""type":"user""#],
+            always: &[r#""user""#],
             unless: &[r#""tool_use_id""#],
-            calls: &[r#""type":"tool_use""#, r#""skill_listing""#],
+            calls: &[r#""tool_use""#, r#""skill_listing""#],
         }),
         parse: claude::parse,
     },
@@ -62,7 +62,7 @@ pub(super) static FORMATS: &[Format] = &[
         endings: &[".jsonl"],
         project: Some(gemini::project_of),
         storage: Storage::Lines(LineFilter {
-            always: &[r#""type":"user""#, r#""projectHash""#],
+            always: &[r#""user""#, r#""projectHash""#],
             unless: &[r#""functionResponse""#],
             calls: &[r#""toolCalls""#],
         }),

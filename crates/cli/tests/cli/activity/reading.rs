@@ -118,3 +118,17 @@ fn imported_prompts_teach_the_router_unless_it_would_have_suggested_the_skill_it
     world.evolve("step");
     assert_eq!(world.first("do I need a coat in Lima"), "forecast");
 }
+
+#[test]
+fn spaces_in_a_record_change_nothing_and_an_unknown_format_gets_a_warning() {
+    let world = World::installed(&["a"]);
+    let warning = "no prompt or load was recognised in 1 transcript of Claude Code";
+    world.write(&format!("{TRANSCRIPTS}/1.jsonl"), "{\"kind\": \"novel\"}\n");
+    world.run("usage --import").exits(0).says(warning);
+
+    let turn = world.turn("project", Timestamp::now(), "Merge these scans", &["a"]);
+    world.write(&format!("{TRANSCRIPTS}/1.jsonl"), turn.replace("\":", "\" :\t ").replace(",\"", ", \""));
+    let run = world.run("usage --import --json").exits(0);
+    assert_eq!((loads(&run.json())["a"], &run.json()["sessions"]), (1, &json!(1)));
+    assert!(!run.stderr.contains(warning));
+}
