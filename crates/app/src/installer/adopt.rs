@@ -39,6 +39,11 @@ pub(crate) fn adopt_and_route(cx: &Context<'_>, names: Vec<String>, change: Chan
     // With no names, either step would take every skill.
     let adopt = AdoptOptions { names, sources: Vec::new(), hosts: Hosts::new() };
     let mut adoption = if adopt.names.is_empty() { Adoption::default() } else { adoption(cx, &workspace, &adopt)? };
+    for name in &adoption.staying {
+        adoption.goals.goals.remove(name);
+        adoption.goals.extras.files.retain(|file| file.for_skill.as_ref() != Some(name));
+        cx.ui.notice(&format!("{name} points outside its folder, so it is not moved behind the router"));
+    }
     for goal in adoption.goals.goals.values_mut() {
         if let Goal::Have(want) = goal {
             want.request.routed = true;
@@ -57,6 +62,8 @@ struct Adoption {
     goals: Goals,
     /// The lock of npm `skills`, if there is one.
     npm_lock: Option<PathBuf>,
+    /// The skills whose paths would lead elsewhere after a move.
+    staying: Vec<SkillName>,
 }
 
 fn adoption(cx: &Context<'_>, workspace: &Workspace, adopt: &AdoptOptions) -> Result<Adoption> {
@@ -104,14 +111,14 @@ fn adoption(cx: &Context<'_>, workspace: &Workspace, adopt: &AdoptOptions) -> Re
         Problem::with(name, error.hint("to manage both, add the plugin with `--plugin NAME --as OTHER`"))
     }));
     goals.extras.files = adopter.extras;
-    Ok(Adoption { goals, npm_lock: npm.is_some().then_some(path) })
+    Ok(Adoption { goals, npm_lock: npm.is_some().then_some(path), staying: adopter.staying })
 }
 
 fn conclude(
     cx: &Context<'_>,
     workspace: &Workspace,
     command: &str,
-    Adoption { goals, npm_lock }: Adoption,
+    Adoption { goals, npm_lock, .. }: Adoption,
     change: ChangeOptions,
 ) -> Result<PlanReport> {
     let mut proposal = make_plan(cx, workspace, command, &goals, change)?;

@@ -85,6 +85,9 @@ fn context(step: &PlanStep) -> String {
     let hosts =
         (!step.hosts.is_empty()).then(|| format!(" for {}", some_of(step.hosts.iter().map(|host| host.name()), 6)));
     let routed = (step.routed && step.action != PlanAction::Route).then(|| ", behind the router".to_owned());
+    // A skill that is adopted as the user's own goes to that folder, and the mutations say where it is.
+    let is_own = |source: &String| step.action == PlanAction::Adopt && *source == format!("./skills/{}", step.name);
+    let source = source.map(ToString::to_string).filter(|source| step.previous_digest.is_some() || !is_own(source));
     [source.map(|source| format!(" from {source}")), commit, live, hosts, routed].into_iter().flatten().collect()
 }
 

@@ -37,6 +37,8 @@ pub struct Adopter<'a> {
     preferred: Hosts,
     /// What is to be written besides the skills.
     pub extras: Vec<ExtraFile>,
+    /// The skills that point outside their folders, and so must stay where they are.
+    pub staying: Vec<SkillName>,
 }
 
 /// The folders and links that are one skill.
@@ -81,7 +83,7 @@ impl Copies {
 impl<'a> Adopter<'a> {
     pub fn new(fetcher: &'a Fetcher<'a>, npm: Option<&'a NpmLock>, sources: Vec<Source>, preferred: Hosts) -> Self {
         let importer = Importer::new(fetcher, preferred.clone());
-        Self { fetcher, importer, npm, sources, preferred, extras: Vec::new() }
+        Self { fetcher, importer, npm, sources, preferred, extras: Vec::new(), staying: Vec::new() }
     }
 
     fn scope(&self) -> &'a Scope {

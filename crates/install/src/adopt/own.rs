@@ -45,6 +45,7 @@ impl Adopter<'_> {
         // Nothing is left out of a folder that moves whole.
         package.notes.retain(|note| !note.starts_with("left out"));
 
+        self.staying.extend(request.copy.then(|| name.clone()));
         let home = scope.show(&scope.file(OWN_SKILLS));
         let notes = [
             (moves && !request.copy).then(|| format!("no source is known to have it, so it moves into {home}/")),

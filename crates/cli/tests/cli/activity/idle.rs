@@ -148,3 +148,18 @@ fn transcripts_never_go_to_a_teams_database() {
     let run = crate::world::Run::of(world.command("usage --import --json").env("SKILLHOLD_DATABASE", url));
     assert_eq!(loads(&run.exits(0).json())["a"], 1);
 }
+
+#[test]
+fn a_skill_that_points_outside_its_folder_stays_and_the_plan_names_no_missing_path() {
+    let world = World::new();
+    world.write("home/.claude/skills/brief/SKILL.md", skill("brief") + "See [this](../../NOTES.md).\n");
+    world.write("home/.claude/skills/plain/SKILL.md", skill("plain"));
+    world.sessions("project", 5, &[]);
+    let stays = "brief points outside its folder, so it is not moved";
+    let run = world.run("usage --import -g -y").exits(0).says(stays).says("Adopt 1 skill");
+    assert!(!(run.stdout + &run.stderr).contains("./skills/"));
+    assert!(world.exists("home/.claude/skills/brief/SKILL.md") && !world.exists("home/.claude/skills/plain"));
+    let before = world.tree("home/.config");
+    world.run("usage --import -g -y").exits(0).says(stays);
+    assert_eq!(world.tree("home/.config"), before);
+}
