@@ -97,7 +97,7 @@ impl Apis {
             Some(_) if is_exposed => {
                 Err(err!(Usage, "{url} would get the key unencrypted").hint("use https, or an address on this machine"))
             }
-            _ => Ok(Endpoint { provider, url: url.to_owned(), key, progress }),
+            _ => Ok(Endpoint { provider, url: url.to_owned(), key, progress, time_limit: None }),
         }
     }
 }
@@ -122,6 +122,8 @@ fn root(provider: Provider, typed: &str) -> Result<String> {
 pub struct Endpoint<'a> {
     pub provider: Provider,
     pub url: String,
+    /// The user's limit on a request. One that reaches it is not repeated.
+    pub time_limit: Option<Duration>,
     key: Option<&'a str>,
     progress: &'a dyn Progress,
 }
@@ -155,6 +157,17 @@ impl Endpoint<'_> {
                 Error::new(Code::Network, message).hint("check the base URL, the connection and any proxy variables");
             FailedAttempt { error, is_transient: true, may_have_worked: true, wait: None }
         };
+        let failed = |cause: ureq::Error| match (self.time_limit, &cause) {
+            (Some(limit), ureq::Error::Timeout(ureq::Timeout::Global)) => {
+                let error = err!(Timeout, "{url} did not answer within {} s", limit.as_secs());
+                FailedAttempt {
+                    error: error.hint("`--timeout` waits longer"),
+                    is_transient: false,
+                    ..unreachable(&cause)
+                }
+            }
+            _ => unreachable(&cause),
+        };
         let mut request = Request::builder().method(method).uri(url);
         request = match (self.provider, self.key) {
             (Provider::Anthropic, Some(key)) => {
@@ -164,11 +177,13 @@ impl Endpoint<'_> {
             (_, None) => request,
         };
         let response = match body {
-            Some((kind, bytes)) => request.header("content-type", kind).body(bytes).map(send),
-            None => request.body(()).map(send),
+            Some((kind, bytes)) => {
+                request.header("content-type", kind).body(bytes).map(|request| send(request, self.time_limit))
+            }
+            None => request.body(()).map(|request| send(request, self.time_limit)),
         };
-        let mut response = response.map_err(|cause| unreachable(&cause))?.map_err(|cause| unreachable(&cause))?;
-        let bytes = response.body_mut().read_to_vec().map_err(|cause| unreachable(&cause))?;
+        let mut response = response.map_err(|cause| unreachable(&cause))?.map_err(failed)?;
+        let bytes = response.body_mut().read_to_vec().map_err(failed)?;
         let text = without_secrets(&String::from_utf8_lossy(&bytes), self.key);
         let status = response.status();
         tracing::debug!(%method, %status, "the API answered");
@@ -199,12 +214,19 @@ impl Endpoint<'_> {
     }
 }
 
-fn send(request: Request<impl ureq::AsSendBody>) -> Result<ureq::http::Response<ureq::Body>, ureq::Error> {
+fn send(
+    request: Request<impl ureq::AsSendBody>,
+    time_limit: Option<Duration>,
+) -> Result<ureq::http::Response<ureq::Body>, ureq::Error> {
     // A proxy would see the key of a request that needs no encryption, and has a loopback of its own.
     let is_local = Url::parse(&request.uri().to_string()).is_ok_and(|url| is_loopback(&url));
     let proxy = agent().config().proxy().filter(|_| !is_local).cloned();
-    let config = agent().configure_request(request).proxy(proxy).max_redirects(0).timeout_per_read(Some(TIMEOUT));
-    agent().run(config.timeout_global(Some(2 * TIMEOUT)).build())
+    let config = agent()
+        .configure_request(request)
+        .proxy(proxy)
+        .max_redirects(0)
+        .timeout_per_read(time_limit.is_none().then_some(TIMEOUT));
+    agent().run(config.timeout_global(Some(time_limit.unwrap_or(2 * TIMEOUT))).build())
 }
 
 #[cfg(test)]

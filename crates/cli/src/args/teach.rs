@@ -10,6 +10,7 @@ use super::{ApprovalArgs, TimeoutArg};
 
 #[derive(Debug, Args)]
 #[command(group(ArgGroup::new("mode").args(["from", "generate", "list", "forget"])))]
+#[command(mut_arg("timeout", |flag| flag.help("The time limit of each prompt to the model")))]
 pub(crate) struct TeachArgs {
     /// The skill; --list and --generate take several [default there: all]
     #[arg(value_name = "NAME", required_unless_present_any = ["from", "generate", "list"])]

@@ -38,7 +38,7 @@ pub struct GenerateOptions {
     pub model: Option<String>,
     /// Ask again what the cache has an answer to.
     pub refresh: bool,
-    /// The time limit of each start of a host.
+    /// The time limit of each prompt.
     pub timeout: Duration,
 }
 

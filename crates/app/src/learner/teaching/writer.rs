@@ -68,7 +68,8 @@ impl<'o> ExampleWriter<'o> {
                 Box::new(move |prompt| probe.reply_to(prompt))
             }
             Self::Endpoint { url, model } => {
-                let endpoint = cx.scope.machine.apis.endpoint(Provider::OpenAi, url, true, &Unattended)?;
+                let mut endpoint = cx.scope.machine.apis.endpoint(Provider::OpenAi, url, true, &Unattended)?;
+                endpoint.time_limit = Some(machine.timeout);
                 Box::new(move |prompt| {
                     complete(model, prompt, MOST_REPLY_TOKENS, |request| endpoint.post("chat/completions", request))
                 })

@@ -182,3 +182,12 @@ fn a_reply_that_repeats_another_skills_examples_is_useless() {
         assert_eq!(world.examples(), [format!("forecast: {PICNIC}")]);
     }
 }
+
+#[test]
+fn the_time_limit_holds_for_an_endpoint() {
+    let endpoint = Endpoint::start(|request| {
+        std::thread::sleep(std::time::Duration::from_secs(3));
+        scripted(request)
+    });
+    endpoint.generate(&routed_library(), "forecast -y --timeout 1").exits(5).says("did not answer within 1 s");
+}
