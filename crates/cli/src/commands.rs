@@ -224,7 +224,7 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<ErrorClass>> 
         }
         Command::Log { id, .. } => {
             let log = learner::log(cx, *id)?;
-            terminal.answer(&keyed("operations", &log), |page| print::log(page, &log, verbose || id.is_some()));
+            terminal.answer(&log, |page| print::log(page, &log, verbose || id.is_some()));
             None
         }
         Command::Receipts { names, hosts, all } => {

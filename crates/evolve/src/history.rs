@@ -231,6 +231,11 @@ impl LearningHistory {
         *number
     }
 
+    /// The id that the next hypothesis will have.
+    pub fn upcoming_hypothesis(&self) -> HypothesisId {
+        HypothesisId::new(self.numbers.get("hypothesis").map_or(1, |last| last + 1))
+    }
+
     pub fn hypothesis(&self, id: &HypothesisId) -> Result<&Hypothesis> {
         self.hypotheses.iter().find(|one| one.id == *id).ok_or_else(|| {
             err!(NotFound, "there is no hypothesis {id}").hint("`skillhold evolve status -v` lists them")

@@ -196,7 +196,7 @@ impl RevisionDiff {
             })
     }
 
-    pub(crate) fn reversed(self) -> Self {
+    pub fn reversed(self) -> Self {
         Self { added: self.removed, removed: self.added }
     }
 

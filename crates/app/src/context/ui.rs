@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use skillhold_evolve::{HypothesisReport, RevisionEntry, TeachingPlan};
+use skillhold_evolve::{HypothesisReport, RevisionDiff, RevisionEntry, TeachingPlan};
 use skillhold_install::{Plan, Progress, ScopeKind};
 use skillhold_model::{RelPath, Result, SkillName};
 use skillhold_permit::Term;
@@ -35,6 +35,8 @@ pub trait Ui: Progress {
     fn present_entries(&self, _: &[RevisionEntry]) {}
     /// Called with the examples that are to be taught or forgotten, before any question.
     fn present_teaching(&self, _: &TeachingPlan) {}
+    /// What an undo or a redo of a teaching changes.
+    fn present_rewound(&self, _: &RevisionDiff) {}
     /// The indexes of the skills that the person chooses.
     fn pick(&self, skills: &[OfferedSkill]) -> Result<Vec<usize>>;
 }

@@ -17,6 +17,6 @@ pub use self::proposing::{ProposeOptions, propose, step};
 pub use self::sharing::{CommitReport, commit_revision, export_requirement};
 pub use self::simulation::{SimulateOptions, SimulationReport, simulate};
 pub use self::teaching::{
-    GenerateOptions, Generation, SkippedExample, TEACHING, TeachOptions, TeachReport, TeachSource, examples, log, redo,
-    teach, undo,
+    GenerateOptions, Generation, Log, LoggedTeaching, SkippedExample, TEACHING, TeachOptions, TeachReport, TeachSource,
+    examples, log, redo, teach, undo,
 };

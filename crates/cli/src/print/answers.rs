@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use skillhold_app::context::OfferedSkill;
-use skillhold_app::installer::{LogEntry, SkillDiff, SourceListing};
+use skillhold_app::installer::{SkillDiff, SourceListing};
 use skillhold_app::inventory::{
     HostInfo, ListedSkill, NextStep, ScopeSummary, SkillState, SkillStatus, TargetInfo, UnmanagedSkill,
 };
+use skillhold_app::learner::{Log, LoggedTeaching};
 use skillhold_app::storage::Recovered;
 use skillhold_install::{Commit, DuplicateSkill, Hosts, Scope, ScopeKind, npm};
 use skillhold_model::Digest;
@@ -219,13 +220,29 @@ pub(crate) fn diff(page: &mut Page, skills: &[SkillDiff]) {
     }
 }
 
-pub(crate) fn log(page: &mut Page, log: &[LogEntry], with_paths: bool) {
-    if log.is_empty() {
+fn next_mark(is_next: bool) -> Span {
+    Span::new(ADVICE, if is_next { "next to undo" } else { "" })
+}
+
+fn teaching_row(teaching: &LoggedTeaching) -> [Span; 5] {
+    [
+        Span::new(NOTABLE, &teaching.id),
+        Span::new(DIM, local_time(teaching.at)),
+        Span::new(BOLD, "teach"),
+        teaching.statement.clone().into(),
+        if teaching.undone { Span::new(DIM, "undone") } else { next_mark(teaching.next_to_undo) },
+    ]
+}
+
+pub(crate) fn log(page: &mut Page, Log { operations, teachings }: &Log, with_paths: bool) {
+    if operations.is_empty() && teachings.is_empty() {
         return page.line(["No operation has changed files here."]);
     }
     let mut rows = Vec::new();
-    for entry in log {
-        let mark = Span::new(ADVICE, if entry.next_to_undo { "next to undo" } else { "" });
+    let mut teachings = teachings.iter().peekable();
+    for entry in operations {
+        rows.extend(std::iter::from_fn(|| teachings.next_if(|teaching| teaching.at > entry.at)).map(teaching_row));
+        let mark = next_mark(entry.next_to_undo);
         let id = Span::new(NOTABLE, entry.id);
         let at = Span::new(DIM, local_time(entry.at));
         let reversed = entry.reverses.map(|id| format!(" of {id}")).unwrap_or_default();
@@ -243,6 +260,7 @@ pub(crate) fn log(page: &mut Page, log: &[LogEntry], with_paths: bool) {
             page.table("    ", &paths, false);
         }
     }
+    rows.extend(teachings.map(teaching_row));
     page.table("", &rows, false);
 }
 

@@ -59,7 +59,7 @@ pub(crate) fn entries(page: &mut Page, entries: &[RevisionEntry]) {
     entries.iter().for_each(|entry| page.line([format!("  {entry}")]));
 }
 
-pub(super) fn diff(page: &mut Page, diff: &RevisionDiff, verbose: bool) {
+pub(crate) fn diff(page: &mut Page, diff: &RevisionDiff, verbose: bool) {
     for (mark, style, entries) in [("+", GOOD, &diff.added), ("-", BAD, &diff.removed)] {
         let (intents, others): (Vec<_>, Vec<_>) =
             entries.iter().partition(|entry| matches!(entry, RevisionEntry::Intent { .. }));

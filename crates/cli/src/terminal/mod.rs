@@ -14,7 +14,7 @@ use skillhold_app::advice::advice;
 use skillhold_app::context::{ConsentAnswer, ConsentQuestion, LiveCost, OfferedSkill, Ui};
 use skillhold_app::installer::{PlanOutcome, PlanReport};
 use skillhold_app::verifier::Verification;
-use skillhold_evolve::{HypothesisReport, RevisionEntry, TeachingPlan};
+use skillhold_evolve::{HypothesisReport, RevisionDiff, RevisionEntry, TeachingPlan};
 use skillhold_install::{Plan, Problem, Progress, Scope, ScopeKind};
 use skillhold_model::envelope::{Envelope, Uuid};
 use skillhold_model::receipt::Receipt;
@@ -306,6 +306,12 @@ impl Ui for Terminal {
 
     fn present_hypothesis(&self, report: &HypothesisReport) {
         self.complain(|page| print::experiments::case(page, report, self.verbose));
+    }
+
+    fn present_rewound(&self, diff: &RevisionDiff) {
+        if !self.json || self.is_interactive() {
+            self.complain(|page| print::experiments::diff(page, diff, self.verbose));
+        }
     }
 
     fn present_entries(&self, entries: &[RevisionEntry]) {

@@ -3,7 +3,10 @@
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
-use skillhold_evolve::{Cycle, HypothesisId, LearningHistory, RevisionDiff, RevisionEntry, Ruling};
+use serde::Serialize;
+use skillhold_evolve::{
+    Cycle, Hypothesis, HypothesisId, HypothesisStatus, LearningHistory, RevisionDiff, RevisionEntry, Ruling,
+};
 use skillhold_install::{Mutation, OperationHistory, PlanAction, PlanStep, Proposal, Verb};
 use skillhold_model::{OrLog, Result, SkillName};
 use skillhold_store::Rewind;
@@ -27,13 +30,37 @@ fn next_undo(cx: &Context<'_>) -> Result<Option<HypothesisId>> {
     Ok((Some(taught.at) > time_of(&operations, operations.next_undo())).then(|| taught.hypothesis.clone()))
 }
 
-/// The operations, of which none is next to be undone while a teaching is.
-pub fn log(cx: &Context<'_>, only: Option<i64>) -> Result<Vec<LogEntry>> {
-    let mut entries = installer::log(cx, only)?;
-    if next_undo(cx)?.is_some() {
-        entries.iter_mut().for_each(|entry| entry.next_to_undo = false);
-    }
-    Ok(entries)
+/// What `undo` takes back in turn. Each list is newest first.
+#[derive(Debug, Serialize)]
+pub struct Log {
+    pub operations: Vec<LogEntry>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub teachings: Vec<LoggedTeaching>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct LoggedTeaching {
+    pub id: HypothesisId,
+    pub at: Timestamp,
+    pub statement: String,
+    pub undone: bool,
+    pub next_to_undo: bool,
+}
+
+/// The operations and the teachings, or `only` one operation.
+pub fn log(cx: &Context<'_>, only: Option<i64>) -> Result<Log> {
+    let mut operations = installer::log(cx, only)?;
+    let next = next_undo(cx)?;
+    operations.iter_mut().for_each(|entry| entry.next_to_undo &= next.is_none());
+    let logged = |one: Hypothesis| LoggedTeaching {
+        undone: one.status == HypothesisStatus::Undone,
+        next_to_undo: next.as_ref() == Some(&one.id),
+        id: one.id,
+        at: one.at,
+        statement: one.statement,
+    };
+    let taught = learning_history(cx).hypotheses.into_iter().rev().filter(|one| one.taught && only.is_none());
+    Ok(Log { operations, teachings: taught.map(logged).collect() })
 }
 
 /// Takes back the latest operation or teaching.
@@ -65,7 +92,7 @@ pub fn redo(cx: &Context<'_>, change: ChangeOptions) -> Result<PlanReport> {
     Cycle::admit_teaching(&plan, &actor, false).map_err(|error| {
         error.hint(format!("`skillhold evolve show {id} -v` lists its examples, for `skillhold teach`"))
     })?;
-    rewind(cx, "redo", id, &plan.diff, change.approval, || {
+    rewind(cx, "redo", &cycle.history.upcoming_hypothesis(), &plan.diff, change.approval, || {
         cycle.teach(&plan, actor, false, &RouterCatalog::of(router))?;
         save_cycle(router, &mut cycle)
     })
@@ -105,6 +132,7 @@ fn rewind(
     };
     let skills = BTreeSet::from_iter(diff.entries().flat_map(RevisionEntry::skills));
     let proposal = Proposal::of_steps(&cx.scope, command, skills.into_iter().map(step).collect());
+    cx.ui.present_rewound(&if command == "undo" { diff.clone().reversed() } else { diff.clone() });
     match approve(cx, &proposal, approval)? {
         Consent::Granted(_) => apply().map(|()| PlanReport::new(proposal.plan, PlanOutcome::Applied, None)),
         other => Ok(PlanReport::unapplied(proposal.plan, other)),

@@ -50,7 +50,10 @@ fn undo_and_redo_take_teachings_and_installs_in_their_order() {
     world.write("more/zebra/SKILL.md", skill("zebra"));
     world.run("add ../more --routed -y").exits(0);
     world.teach("pdf-tools -y", &[STAPLE]).exits(0);
-    world.run("undo").exits(3).says("Revert the examples of 1 skill").says("teaching:H-2");
+    world.run("undo").exits(3).says("Revert the examples of 1 skill").says("teaching:H-2").says(STAPLE);
+    let log = world.run("log").exits(0).stdout;
+    assert_eq!(Vec::from_iter(log.lines().filter_map(|row| row.split_whitespace().next())), ["H-2", "2", "H-1", "1"]);
+    assert_eq!(world.run("log --json").json()["teachings"][0]["next_to_undo"], true);
     assert_eq!(world.run("log --json").json()["operations"][0]["next_to_undo"], false);
     let state = || (world.examples().len(), world.listed().len());
     let after = |command: &str| {
@@ -60,6 +63,7 @@ fn undo_and_redo_take_teachings_and_installs_in_their_order() {
     assert_eq!(state(), (2, 5));
     assert_eq!(["undo"; 3].map(after), [(1, 5), (1, 4), (0, 4)]);
     assert_eq!(world.first(PICNIC), "");
+    world.run("redo").exits(3).says("teaching:H-3").says(PICNIC);
     assert_eq!(["redo"; 4].map(after), [(1, 4), (1, 5), (2, 5), (2, 5)]);
     assert_eq!(after("evolve undo"), (1, 5));
     assert_eq!(world.first(PICNIC), "forecast");
