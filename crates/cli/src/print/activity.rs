@@ -57,7 +57,12 @@ fn skills(page: &mut Page, report: &ActivityReport, verbose: bool) {
         rows(page, &used, shown, used_row);
     }
     if !idle.is_empty() {
-        let cost = format!("They add {} to each request:", tokens(report.idle_context_bytes));
+        let cost = match report.idle_context_bytes {
+            0 => "No tokens are spent on that:".to_owned(),
+            bytes => {
+                format!("{} {} to each request:", if idle.len() == 1 { "It adds" } else { "They add" }, tokens(bytes))
+            }
+        };
         page.line([Span::new(NOTABLE, format!("Idle, {}. ", count(idle.len(), "skill"))), cost.into()]);
         rows(page, &idle, shown, idle_row);
     }

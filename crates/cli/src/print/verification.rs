@@ -215,12 +215,16 @@ pub(super) fn caveats(page: &mut Page, indent: &str, host: Host, started: &HostS
 }
 
 pub(crate) fn cost(page: &mut Page, cost: &LiveCost) {
-    let shares = some_of(cost.by_host.iter().map(|(host, requests)| format!("{requests} by {host}")), usize::MAX);
+    let share =
+        |(host, requests)| if cost.by_host.len() == 1 { String::clone(host) } else { format!("{requests} by {host}") };
+    let shares = some_of(cost.by_host.iter().map(share), usize::MAX);
+    let most = if cost.most_requests > cost.requests {
+        format!(", and at most {}", cost.most_requests)
+    } else {
+        String::new()
+    };
     let total = format!("{} will cost about {}", count(cost.prompts, "prompt"), count(cost.requests, "request"));
-    page.line([
-        Span::new(BOLD, total),
-        format!(" to your own model, and at most {}: {shares}.", cost.most_requests).into(),
-    ]);
+    page.line([Span::new(BOLD, total), format!(" to your own model ({shares}){most}.").into()]);
     if let Some(tokens) = cost.tokens {
         page.line([format!("That is about {tokens} tokens, without any reasoning or a host's own prompt.")]);
     }

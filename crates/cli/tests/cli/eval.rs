@@ -113,3 +113,11 @@ fn bad_labels_are_named() {
     );
     world.run("eval requests.jsonl --alone").exits(2).says("no skill to rank");
 }
+
+#[test]
+fn nothing_is_stolen_from_a_skill_that_is_not_installed() {
+    let world = crate::find::routed_library();
+    world.write("project/typo.jsonl", json!({ "query": "merge PDF files", "relevant": ["pfd"] }).to_string());
+    let report = world.run("eval typo.jsonl --json").exits(0).says("not installed: pfd").json();
+    assert_eq!((&report["steals"], report["misses"].as_array().unwrap().len()), (&json!([]), 1));
+}

@@ -17,6 +17,8 @@ use crate::router::Router;
 use crate::router::find::{self, read_requests};
 use crate::sources::read_catalog;
 
+const LINE_SHAPE: &str = r#"each line is `{"query": "…", "relevant": ["NAME"]}`, with `[]` where no skill fits"#;
+
 #[derive(Debug, Default)]
 pub(super) struct Cases {
     pub requests: Vec<(String, Label)>,
@@ -51,7 +53,7 @@ impl Cases {
         let first =
             records.first().and_then(|(_, record)| json::parse::<Value>(record.as_bytes(), Code::BadTests).ok());
         if path.extension().is_some_and(|end| end == "jsonl")
-            || first.is_some_and(|first| first.get("relevant").is_some())
+            || first.as_ref().is_some_and(|first| first.get("relevant").is_some())
         {
             return records
                 .into_iter()
@@ -65,7 +67,10 @@ impl Cases {
             (None, None) => None,
         };
         let mut tests = TriggerTests::default();
-        tests.read(text.as_bytes(), name.as_ref().map(SkillName::as_str))?;
+        tests.read(text.as_bytes(), name.as_ref().map(SkillName::as_str)).map_err(|error| match first {
+            None if !text.trim_start().starts_with(['[', '{']) => error.hint(format!("use JSON Lines: {LINE_SHAPE}")),
+            _ => error,
+        })?;
         let name = name.map(Ok).or(tests.skill.as_deref().map(SkillName::from_words)).transpose()?;
         let unowned =
             || err!(BadTests, "it does not say whose tests these are").hint("name the skill with `--skill NAME`");
@@ -84,9 +89,8 @@ impl Cases {
             Many(Vec<String>),
             One(String),
         }
-        let shape = r#"each line is `{"query": "…", "relevant": ["NAME"]}`, with `[]` where no skill fits"#;
         let Line { query, relevant } =
-            json::parse(line.as_bytes(), Code::BadTests).map_err(|error| error.hint(shape))?;
+            json::parse(line.as_bytes(), Code::BadTests).map_err(|error| error.hint(LINE_SHAPE))?;
         let names = match relevant {
             Names::Many(names) => names,
             Names::One(name) => vec![name],

@@ -91,12 +91,14 @@ pub fn evaluate(cx: &Context<'_>, eval: &EvalOptions) -> Result<Evaluation> {
         let hint = "install some, run `skillhold sync` in a fresh clone, or also give a folder of skills";
         return Err(err!(NotFound, "there is no skill to rank").hint(hint));
     }
-    warn_of_unknown_skills(router, &cases)?;
+    let unknown = warn_of_unknown_skills(router, &cases)?;
     warn_of_taught_requests(router, &cases);
 
     let find = FindOptions::plain(DEPTH, eval.lexical);
     let (mut outcomes, mode, degradation) = rank_labelled(router, &cases.requests, &find)?;
-    let scores = Scoreboard::of(&outcomes);
+    let mut scores = Scoreboard::of(&outcomes);
+    // Nothing can be taken from a skill that is not there.
+    scores.steals.retain(|steal| !unknown.contains(&steal.victim));
     let mut failures = eval.floors.unmet_by(&scores);
     failures.extend(cases.pass_rates.iter().filter_map(|(name, rate)| own_rule_unmet(name, *rate, &outcomes)));
     outcomes.retain(|outcome| !outcome.is_right());
@@ -137,7 +139,7 @@ pub(crate) fn rank_labelled(
 pub(crate) fn read_labelled(router: &Router<'_>, path: &Path) -> Result<Vec<(String, Label)>> {
     let mut cases = Cases::default();
     cases.read(router.cx, path, None)?;
-    warn_of_unknown_skills(router, &cases).map(|()| cases.requests)
+    warn_of_unknown_skills(router, &cases).map(|_| cases.requests)
 }
 
 /// The same, where `skill` is whose trigger tests the file holds if it does not say.
@@ -167,18 +169,19 @@ fn warn_of_taught_requests(router: &Router<'_>, cases: &Cases) {
     }
 }
 
-fn warn_of_unknown_skills(router: &Router<'_>, cases: &Cases) -> Result<()> {
+/// Returns them.
+fn warn_of_unknown_skills(router: &Router<'_>, cases: &Cases) -> Result<Vec<SkillName>> {
     let mut unknown = Vec::new();
     for name in cases.requests.iter().flat_map(|(_, label)| label.names()).collect::<BTreeSet<_>>() {
         if router.ranker.card(name)?.is_none() && router.ranker.capabilities(name)?.is_empty() {
-            unknown.push(name);
+            unknown.push(name.clone());
         }
     }
     if !unknown.is_empty() {
-        let names = some_of(unknown, 5);
+        let names = some_of(&unknown, 5);
         router.cx.ui.notice(&format!("requests are labelled with skills that are not installed: {names}"));
     }
-    Ok(())
+    Ok(unknown)
 }
 
 impl EvalThresholds {

@@ -160,6 +160,6 @@ fn a_skill_that_points_outside_its_folder_stays_and_the_plan_names_no_missing_pa
     assert!(!(run.stdout + &run.stderr).contains("./skills/"));
     assert!(world.exists("home/.claude/skills/brief/SKILL.md") && !world.exists("home/.claude/skills/plain"));
     let before = world.tree("home/.config");
-    world.run("usage --import -g -y").exits(0).says(stays);
+    world.run("usage --import -g -y").exits(0).says(stays).says("Idle, 1 skill. It adds about");
     assert_eq!(world.tree("home/.config"), before);
 }

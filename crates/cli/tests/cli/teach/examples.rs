@@ -132,6 +132,7 @@ fn bad_input_is_named_and_teaches_nothing() {
     world.write("project/broken.jsonl", line(PICNIC, &["forecast"]) + "{\"query\": \"x\"\n");
     world.write("project/strange.jsonl", line(PICNIC, &["absent"]));
     world.write("project/empty.jsonl", "");
+    world.write("project/plain.csv", format!("{PICNIC},forecast\n"));
     for (words, requests, said) in [
         ("forcast", &[PICNIC][..], "did you mean `forecast`"),
         ("forecast", &[], "needs a skill and a request"),
@@ -140,6 +141,7 @@ fn bad_input_is_named_and_teaches_nothing() {
         ("--from broken.jsonl", &[], "broken.jsonl, line 2"),
         ("--from strange.jsonl", &[], "its skill is not installed"),
         ("--from empty.jsonl", &[], "no request that can be taught"),
+        ("forecast --from plain.csv", &[], r#"each line is `{"query""#),
         ("--from nowhere.jsonl", &[], "there is no file"),
         ("--list --forget", &[], "cannot be used with"),
     ] {

@@ -71,7 +71,7 @@ fn scripted(request: &Value) -> (u16, Value) {
 #[test]
 fn the_cost_comes_first_and_no_model_is_asked_without_approval() {
     let (world, endpoint) = (routed_library(), Endpoint::start(scripted));
-    let cost = "4 prompts will cost about 4 requests";
+    let cost = "4 prompts will cost about 4 requests to your own model (m at ";
     endpoint.generate(&world, "--dry-run -y").exits(0).says(cost).says(" tokens").says("no model was asked");
     let refused = endpoint.generate(&world, "--json").exits(3).says(cost).json();
     assert_eq!(
