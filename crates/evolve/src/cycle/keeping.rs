@@ -4,13 +4,10 @@
 use skillhold_model::{Digest, Result, err};
 
 use super::Cycle;
+use super::uncommitted::{entries_of, note_uncommitted, taught};
 use crate::forgetting::stored_requests;
-use crate::taught::{Taught, digest_of, set_apart, stored};
 use crate::usage_store::KeptRevisions;
-use crate::{
-    Hypothesis, HypothesisStatus, LearningHistory, Revision, RevisionDiff, RevisionEntries, RevisionId, Ruling,
-    Uncommitted,
-};
+use crate::{Hypothesis, HypothesisStatus, LearningHistory, Revision, Ruling};
 
 pub(super) fn digest(history: &LearningHistory) -> Digest {
     Digest::of(serde_json::to_vec(history).unwrap_or_default())
@@ -63,35 +60,10 @@ impl Cycle {
         kept
     }
 
-    fn entries_of(&self, id: Option<&RevisionId>) -> Result<RevisionEntries> {
-        match id.and_then(|id| self.drafts.get(id)) {
-            Some(draft) => Ok(draft.entries.clone()),
-            None => Ok(stored(&*self.usage_store, &self.scope, id)?.entries),
-        }
-    }
-
-    fn taught(&self) -> Result<Taught> {
-        self.history.taught(&|id| self.entries_of(id))
-    }
-
-    /// Notes which teachings the project's file lacks. Those that it has are the team's, and a teammate may remove them.
-    fn note_uncommitted(&mut self) -> Result<()> {
-        let taught = self.taught()?;
-        let RevisionDiff { added, removed } = self.current.entries.since(&self.entries_of(self.committed.as_ref())?);
-        let added = set_apart(RevisionEntries(added.into_iter().filter(|one| taught.added.0.contains(one)).collect()));
-        let removed = removed.iter().filter(|entry| entry.lesson().is_some()).map(digest_of);
-        self.history.serving.uncommitted = Uncommitted {
-            added: added.as_ref().map(|revision| revision.id.clone()),
-            removed: removed.filter(|digest| taught.removed.contains(digest)).collect(),
-        };
-        self.drafts.extend(added.map(|revision| (revision.id.clone(), revision)));
-        Ok(())
-    }
-
     /// Keeps all that has been done, unless someone else has changed the history meanwhile.
     pub fn save(&mut self) -> Result<()> {
         if self.history.has_teachings() {
-            self.note_uncommitted()?;
+            note_uncommitted(self)?;
         }
         let digest = digest(&self.history);
         let kept = self.kept();
@@ -110,8 +82,8 @@ impl Cycle {
 
     /// How many requests the committed revision holds, and the stored ones apart from those that were taught.
     pub fn kept_intents(&self) -> Result<usize> {
-        let mut texts = stored_requests(&*self.usage_store, &self.scope, &self.taught()?.added)?;
-        texts.extend(self.entries_of(self.committed.as_ref())?.examples().map(|example| example.request));
+        let mut texts = stored_requests(&*self.usage_store, &self.scope, &taught(self)?.added)?;
+        texts.extend(entries_of(self, self.committed.as_ref())?.examples().map(|example| example.request));
         Ok(texts.len())
     }
 }

@@ -8,6 +8,7 @@ mod report;
 mod stepping;
 mod teaching;
 mod trial;
+mod uncommitted;
 mod undoing;
 
 use std::collections::BTreeMap;
