@@ -11,6 +11,7 @@ mod episode;
 mod event;
 mod evidence;
 mod example;
+mod forgetting;
 mod guardrail;
 mod history;
 mod live;
@@ -23,6 +24,7 @@ mod revision_file;
 mod rules;
 mod score;
 mod sequential;
+mod taught;
 mod teaching_check;
 #[cfg(test)]
 mod tests;
@@ -34,6 +36,7 @@ pub use cycle::{Cycle, HypothesisReport, StepReport, TeachingPlan};
 pub use episode::{Episodes, JOINING, UseCounts};
 pub use event::{Event, EventKind, NumberedEvent, Outcome, RequestKey, SearchEvent};
 pub use example::{Example, Misrouted};
+pub use forgetting::{ForgottenLearning, forget_learning};
 pub use guardrail::{Expected, Guardrail, GuardrailCheck, GuardrailVerdict};
 pub use history::{
     Experiment, ExperimentStage, ExperimentStatus, Hypothesis, HypothesisDecision, HypothesisStatus, LearningHistory,
@@ -45,6 +48,7 @@ pub use proposer::{Observed, ProposedChange};
 pub use revision::{Revision, RevisionDiff, RevisionEntries, RevisionEntry, SkillVersion};
 pub use rules::LearningRules;
 pub use sequential::{EffectEstimate, Rng};
+pub use taught::Uncommitted;
 pub use usage_store::{
     BatchWriter, ImportedKind, ImportedUse, KeptRevisions, LatestPrompt, MovedUsage, PostgresUsage, Retention,
     SqliteUsage, UsageStore, WriterStatus,

@@ -1,13 +1,13 @@
 //! What is stored of a turn. A revision may hold requests, so one that nobody has approved lasts no longer than they
 //! do.
 
-use std::collections::BTreeSet;
-
 use skillhold_model::{Digest, Result, err};
 
 use super::Cycle;
+use super::uncommitted::{entries_of, note_uncommitted, taught};
+use crate::forgetting::stored_requests;
 use crate::usage_store::KeptRevisions;
-use crate::{Hypothesis, HypothesisStatus, LearningHistory, Revision, RevisionEntry, Ruling};
+use crate::{Hypothesis, HypothesisStatus, LearningHistory, Revision, Ruling};
 
 pub(super) fn digest(history: &LearningHistory) -> Digest {
     Digest::of(serde_json::to_vec(history).unwrap_or_default())
@@ -46,7 +46,7 @@ impl Cycle {
     fn kept(&self) -> KeptRevisions {
         let serving = &self.history.serving;
         let mut kept = KeptRevisions::new();
-        for id in [&self.current.id].into_iter().chain(&serving.promoted).chain(&serving.inherited) {
+        for id in serving.revisions().chain(&self.history.taught_before).chain([&self.current.id]) {
             kept.insert(id.clone(), None);
         }
         for hypothesis in &self.history.hypotheses {
@@ -62,6 +62,9 @@ impl Cycle {
 
     /// Keeps all that has been done, unless someone else has changed the history meanwhile.
     pub fn save(&mut self) -> Result<()> {
+        if self.history.has_teachings() {
+            note_uncommitted(self)?;
+        }
         let digest = digest(&self.history);
         let kept = self.kept();
         if digest == self.stored {
@@ -77,16 +80,10 @@ impl Cycle {
         Ok(())
     }
 
-    /// How many requests the stored revisions and the committed one hold.
+    /// How many requests the committed revision holds, and the stored ones apart from those that were taught.
     pub fn kept_intents(&self) -> Result<usize> {
-        let mut texts = BTreeSet::new();
-        for id in self.usage_store.revisions(&self.scope)?.iter().chain(&self.committed) {
-            for entry in self.revision(id)?.entries.0 {
-                if let RevisionEntry::Intent { text, .. } = entry {
-                    texts.insert(text);
-                }
-            }
-        }
+        let mut texts = stored_requests(&*self.usage_store, &self.scope, &taught(self)?.added)?;
+        texts.extend(entries_of(self, self.committed.as_ref())?.examples().map(|example| example.request));
         Ok(texts.len())
     }
 }

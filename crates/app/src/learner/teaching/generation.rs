@@ -16,7 +16,7 @@ use skillhold_store::disk;
 
 use super::prompt::{prompt, requests_in};
 use super::writer::ExampleWriter;
-use super::{TeachReport, example, installed, quoted};
+use super::{SkippedExample, TeachReport, example, fault_of, installed, quoted};
 use crate::context::{Approval, Context, LiveCost};
 use crate::inventory::{Lookup, as_installed, find_installed};
 use crate::learner::catalog::RouterCatalog;
@@ -38,7 +38,7 @@ pub struct GenerateOptions {
     pub model: Option<String>,
     /// Ask again what the cache has an answer to.
     pub refresh: bool,
-    /// The time limit of each start of a host.
+    /// The time limit of each prompt.
     pub timeout: Duration,
 }
 
@@ -74,9 +74,20 @@ pub(super) fn generate(
     let writer = ExampleWriter::choose(cx, options, &machine)?;
     let tasks = tasks(router, cycle, options, &writer)?;
     let catalog = RouterCatalog::of(router);
-    let read = |task: &Task, reply: &str| {
-        let written = requests_in(reply, options.count).into_iter().map(|request| example(&task.skill, &request));
-        Vec::from_iter(written.filter(|example| cycle.fault_of_example(example, &catalog).is_none()))
+    let mut owners = BTreeMap::<_, Vec<_>>::new();
+    cycle.current.entries.examples().for_each(|old| owners.entry(old.wording()).or_default().push(old.skill));
+    let mut read = |task: &Task, reply: &str| {
+        let mut usable = Vec::new();
+        for request in requests_in(reply, options.count) {
+            let example = example(&task.skill, &request);
+            let mut is_taken =
+                || !owners.entry(example.wording()).or_insert_with(|| vec![task.skill.clone()]).contains(&task.skill);
+            match fault_of(cycle, &example, &catalog).or_else(|| is_taken().then_some("another skill has it")) {
+                Some(cause) => report.skipped.push(SkippedExample::new(Some(example.skill), &request, cause)),
+                None => usable.push(example),
+            }
+        }
+        usable
     };
     let mut examples = Vec::new();
     let mut due = Vec::new();
@@ -110,7 +121,7 @@ pub(super) fn generate(
         };
         let written = read(task, &reply);
         if written.is_empty() {
-            let error = err!(Api, "the model wrote no list of requests, but {}", quoted(&reply));
+            let error = err!(Api, "the model wrote no request that can be taught, but {}", quoted(&reply));
             report.problems.push(Problem::with(&task.skill, error.hint("run the command again, or try another model")));
             continue;
         }

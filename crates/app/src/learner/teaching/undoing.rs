@@ -3,7 +3,10 @@
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
-use skillhold_evolve::{Cycle, HypothesisId, LearningHistory, RevisionDiff, RevisionEntry, Ruling};
+use serde::Serialize;
+use skillhold_evolve::{
+    Cycle, Hypothesis, HypothesisId, HypothesisStatus, LearningHistory, RevisionDiff, RevisionEntry, Ruling,
+};
 use skillhold_install::{Mutation, OperationHistory, PlanAction, PlanStep, Proposal, Verb};
 use skillhold_model::{OrLog, Result, SkillName};
 use skillhold_store::Rewind;
@@ -27,18 +30,42 @@ fn next_undo(cx: &Context<'_>) -> Result<Option<HypothesisId>> {
     Ok((Some(taught.at) > time_of(&operations, operations.next_undo())).then(|| taught.hypothesis.clone()))
 }
 
-/// The operations, of which none is next to be undone while a teaching is.
-pub fn log(cx: &Context<'_>, only: Option<i64>) -> Result<Vec<LogEntry>> {
-    let mut entries = installer::log(cx, only)?;
-    if next_undo(cx)?.is_some() {
-        entries.iter_mut().for_each(|entry| entry.next_to_undo = false);
-    }
-    Ok(entries)
+/// What `undo` takes back in turn. Each list is newest first.
+#[derive(Debug, Serialize)]
+pub struct Log {
+    pub operations: Vec<LogEntry>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub teachings: Vec<LoggedTeaching>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct LoggedTeaching {
+    pub id: HypothesisId,
+    pub at: Timestamp,
+    pub statement: String,
+    pub undone: bool,
+    pub next_to_undo: bool,
+}
+
+/// The operations and the teachings, or `only` one operation.
+pub fn log(cx: &Context<'_>, only: Option<i64>) -> Result<Log> {
+    let mut operations = installer::log(cx, only)?;
+    let next = next_undo(cx)?;
+    operations.iter_mut().for_each(|entry| entry.next_to_undo &= next.is_none());
+    let logged = |one: Hypothesis| LoggedTeaching {
+        undone: one.status == HypothesisStatus::Undone,
+        next_to_undo: next.as_ref() == Some(&one.id),
+        id: one.id,
+        at: one.at,
+        statement: one.statement,
+    };
+    let taught = learning_history(cx).hypotheses.into_iter().rev().filter(|one| one.taught && only.is_none());
+    Ok(Log { operations, teachings: taught.map(logged).collect() })
 }
 
 /// Takes back the latest operation or teaching.
 pub fn undo(cx: &Context<'_>, change: ChangeOptions) -> Result<PlanReport> {
-    let Some(id) = &next_undo(cx)? else { return installer::undo(cx, change) };
+    let Some(id) = &next_undo(cx)? else { return installer::undo(cx, change).inspect(|report| note_files(cx, report)) };
     let diff = UsageLog::new(cx).cycle(cx.gate())?.change(id)?;
     let options =
         DecideOptions { hypothesis: Some(id.clone()), ruling: Ruling::Undo, reason: None, force: false, agent: None };
@@ -47,13 +74,14 @@ pub fn undo(cx: &Context<'_>, change: ChangeOptions) -> Result<PlanReport> {
 
 /// Brings back the operation or the teaching that was undone last.
 pub fn redo(cx: &Context<'_>, change: ChangeOptions) -> Result<PlanReport> {
+    let of_files = || installer::redo(cx, change).inspect(|report| note_files(cx, report));
     let history = learning_history(cx);
-    let [_, Some(undone)] = history.next_teachings() else { return installer::redo(cx, change) };
+    let [_, Some(undone)] = history.next_teachings() else { return of_files() };
     let operations = read_history(cx)?;
     // As among operations, new work ends the chance to redo.
     let new_work = operations.operations.values().filter(|one| one.rewind.is_none()).map(|one| one.at).max();
     if Some(undone.at) < time_of(&operations, operations.next_redo()).max(new_work) {
-        return installer::redo(cx, change);
+        return of_files();
     }
     let router = &mut Router::new(cx)?;
     let mut cycle = open_cycle(router)?;
@@ -64,10 +92,17 @@ pub fn redo(cx: &Context<'_>, change: ChangeOptions) -> Result<PlanReport> {
     Cycle::admit_teaching(&plan, &actor, false).map_err(|error| {
         error.hint(format!("`skillhold evolve show {id} -v` lists its examples, for `skillhold teach`"))
     })?;
-    rewind(cx, "redo", id, &plan.diff, change.approval, || {
+    rewind(cx, "redo", &cycle.history.upcoming_hypothesis(), &plan.diff, change.approval, || {
         cycle.teach(&plan, actor, false, &RouterCatalog::of(router))?;
         save_cycle(router, &mut cycle)
     })
+}
+
+/// The operation may have been an `evolve commit`.
+fn note_files(cx: &Context<'_>, report: &PlanReport) {
+    if report.outcome == PlanOutcome::Applied {
+        UsageLog::new(cx).note_committed().or_log();
+    }
 }
 
 /// A usage store that cannot be read must not stand in the way of an undo of files.
@@ -97,6 +132,7 @@ fn rewind(
     };
     let skills = BTreeSet::from_iter(diff.entries().flat_map(RevisionEntry::skills));
     let proposal = Proposal::of_steps(&cx.scope, command, skills.into_iter().map(step).collect());
+    cx.ui.present_rewound(&if command == "undo" { diff.clone().reversed() } else { diff.clone() });
     match approve(cx, &proposal, approval)? {
         Consent::Granted(_) => apply().map(|()| PlanReport::new(proposal.plan, PlanOutcome::Applied, None)),
         other => Ok(PlanReport::unapplied(proposal.plan, other)),

@@ -2,10 +2,10 @@
 
 use serde_json::json;
 
-use super::{PICNIC, PICNIC_AGAIN, line};
+use super::{PICNIC, PICNIC_AGAIN, line, made_up_key};
 use crate::find::routed_library;
 use crate::terminal::{answer, at_terminal, until_asked};
-use crate::world::{World, skill, strings};
+use crate::world::{Run, World, skill, strings};
 
 const STAPLE: &str = "staple these scans together";
 
@@ -50,7 +50,10 @@ fn undo_and_redo_take_teachings_and_installs_in_their_order() {
     world.write("more/zebra/SKILL.md", skill("zebra"));
     world.run("add ../more --routed -y").exits(0);
     world.teach("pdf-tools -y", &[STAPLE]).exits(0);
-    world.run("undo").exits(3).says("Revert the examples of 1 skill").says("teaching:H-2");
+    world.run("undo").exits(3).says("Revert the examples of 1 skill").says("teaching:H-2").says(STAPLE);
+    let log = world.run("log").exits(0).stdout;
+    assert_eq!(Vec::from_iter(log.lines().filter_map(|row| row.split_whitespace().next())), ["H-2", "2", "H-1", "1"]);
+    assert_eq!(world.run("log --json").json()["teachings"][0]["next_to_undo"], true);
     assert_eq!(world.run("log --json").json()["operations"][0]["next_to_undo"], false);
     let state = || (world.examples().len(), world.listed().len());
     let after = |command: &str| {
@@ -60,6 +63,7 @@ fn undo_and_redo_take_teachings_and_installs_in_their_order() {
     assert_eq!(state(), (2, 5));
     assert_eq!(["undo"; 3].map(after), [(1, 5), (1, 4), (0, 4)]);
     assert_eq!(world.first(PICNIC), "");
+    world.run("redo").exits(3).says("teaching:H-3").says(PICNIC);
     assert_eq!(["redo"; 4].map(after), [(1, 4), (1, 5), (2, 5), (2, 5)]);
     assert_eq!(after("evolve undo"), (1, 5));
     assert_eq!(world.first(PICNIC), "forecast");
@@ -128,6 +132,7 @@ fn bad_input_is_named_and_teaches_nothing() {
     world.write("project/broken.jsonl", line(PICNIC, &["forecast"]) + "{\"query\": \"x\"\n");
     world.write("project/strange.jsonl", line(PICNIC, &["absent"]));
     world.write("project/empty.jsonl", "");
+    world.write("project/plain.csv", format!("{PICNIC},forecast\n"));
     for (words, requests, said) in [
         ("forcast", &[PICNIC][..], "did you mean `forecast`"),
         ("forecast", &[], "needs a skill and a request"),
@@ -136,6 +141,7 @@ fn bad_input_is_named_and_teaches_nothing() {
         ("--from broken.jsonl", &[], "broken.jsonl, line 2"),
         ("--from strange.jsonl", &[], "its skill is not installed"),
         ("--from empty.jsonl", &[], "no request that can be taught"),
+        ("forecast --from plain.csv", &[], r#"each line is `{"query""#),
         ("--from nowhere.jsonl", &[], "there is no file"),
         ("--list --forget", &[], "cannot be used with"),
     ] {
@@ -145,4 +151,23 @@ fn bad_input_is_named_and_teaches_nothing() {
     world.teach("-y forecast", &Vec::from_iter(many.iter().map(String::as_str))).exits(2).says("the limit is 200");
     assert_eq!(world.examples(), [""; 0]);
     World::new().teach("-y forecast", &[PICNIC]).exits(2).says("is not installed");
+}
+
+#[test]
+fn a_secret_is_neither_stored_nor_repeated() {
+    let (world, key) = (routed_library(), made_up_key());
+    let request = format!("upload the scan with {key}");
+    let lines = [line(&request, &["pdf-tools", "absent"]), line(&request, &[]), line(STAPLE, &["pdf-tools"])];
+    world.write("project/lines.jsonl", lines.concat());
+    let runs = [
+        world.teach("pdf-tools -y", &[STAPLE, &request]).exits(2),
+        Run::of(world.command("evolve propose -s pdf-tools --intent").arg(&request)).exits(2),
+        world.run("teach --from lines.jsonl -y --json").exits(0),
+    ];
+    for run in runs {
+        let run = run.says("it seems to hold a secret");
+        assert!(!run.stdout.contains(&key) && !run.stderr.contains(&key));
+    }
+    assert_eq!(world.examples(), [format!("pdf-tools: {STAPLE}")]);
+    assert!(world.stores(STAPLE) && !world.stores(&key));
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
-use super::{PICNIC, PICNIC_AGAIN};
+use super::{PICNIC, PICNIC_AGAIN, made_up_key};
 use crate::find::routed_library;
 use crate::server::Server;
 use crate::world::{Node, Run, World, strings};
@@ -71,7 +71,7 @@ fn scripted(request: &Value) -> (u16, Value) {
 #[test]
 fn the_cost_comes_first_and_no_model_is_asked_without_approval() {
     let (world, endpoint) = (routed_library(), Endpoint::start(scripted));
-    let cost = "4 prompts will cost about 4 requests";
+    let cost = "4 prompts will cost about 4 requests to your own model (m at ";
     endpoint.generate(&world, "--dry-run -y").exits(0).says(cost).says(" tokens").says("no model was asked");
     let refused = endpoint.generate(&world, "--json").exits(3).says(cost).json();
     assert_eq!(
@@ -162,4 +162,32 @@ fn a_writer_that_cannot_be_used_is_named() {
             .exits(2)
             .says(said);
     }
+}
+
+#[test]
+fn a_secret_in_a_reply_is_skipped_and_not_cached() {
+    let endpoint = Endpoint::start(|_| completion(&format!("1. {PICNIC}\n2. use {} for it", made_up_key()), "stop"));
+    let world = routed_library();
+    let run = endpoint.generate(&world, "forecast -y --json").exits(0).says("skipped if it seems to hold a secret");
+    assert_eq!(world.examples(), [format!("forecast: {PICNIC}")]);
+    assert!(!(run.stdout + &run.stderr).contains(&made_up_key()) && !world.stores(&made_up_key()));
+}
+
+#[test]
+fn a_reply_that_repeats_another_skills_examples_is_useless() {
+    let (world, endpoint) = (routed_library(), Endpoint::start(|_| completion(&format!("1. {PICNIC}"), "stop")));
+    for skills in ["forecast pdf-tools", "pdf-tools"] {
+        let run = endpoint.generate(&world, &format!("{skills} -y --json")).exits(1).says("another skill has it");
+        assert_eq!(strings(&run.json()["problems"], "/name"), ["pdf-tools"]);
+        assert_eq!(world.examples(), [format!("forecast: {PICNIC}")]);
+    }
+}
+
+#[test]
+fn the_time_limit_holds_for_an_endpoint() {
+    let endpoint = Endpoint::start(|request| {
+        std::thread::sleep(std::time::Duration::from_secs(3));
+        scripted(request)
+    });
+    endpoint.generate(&routed_library(), "forecast -y --timeout 1").exits(5).says("did not answer within 1 s");
 }

@@ -3,6 +3,7 @@
 mod examples;
 mod generating;
 mod guards;
+mod keeping;
 mod trigger_tests;
 
 use serde_json::json;
@@ -12,6 +13,10 @@ use crate::world::{Run, World, strings};
 /// It shares no word with the skill `forecast`, and nor does the other wording.
 const PICNIC: &str = "is Sunday a good day to have a picnic outdoors";
 const PICNIC_AGAIN: &str = "good day to picnic outdoors?";
+
+fn made_up_key() -> String {
+    ["AKIA", "Q7ZX2LW5", "KD4RB6TN"].concat()
+}
 
 /// A line as `eval` reads it.
 fn line(query: &str, relevant: &[&str]) -> String {
