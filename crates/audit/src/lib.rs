@@ -25,4 +25,4 @@ pub use inspection::{SkillAudit, inspect};
 pub use rules::{AuditRule, RuleRow};
 pub use scan::{Dependency, Need};
 pub use text::hidden::has_hidden_text;
-pub use text::secrets::redacted;
+pub use text::secrets::{has_secret, redacted};

@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
-use crate::terms::{Text, stem};
+use crate::terms::stem;
 
 const EVERYDAY_WORDS: &str = "
     add back bad begin blank break broken call cancel change check clean clear close code continue copy create default
@@ -15,10 +15,8 @@ const EVERYDAY_WORDS: &str = "
     status step still stop sure switch take thing think time today try turn two undo update value variable wait work
     write wrong yes yet";
 
-/// The share of the words of `request` that are everyday ones.
-pub(crate) fn everyday_share(request: &Text) -> f32 {
+pub(crate) fn is_everyday(word: &str) -> bool {
     static STEMS: LazyLock<HashSet<String>> =
         LazyLock::new(|| EVERYDAY_WORDS.split_whitespace().map(|word| stem(word).into_owned()).collect());
-    let everyday = request.words().filter(|(_, stem)| STEMS.contains(*stem)).count();
-    everyday as f32 / (request.words().count() + usize::from(request.has_cjk())).max(1) as f32
+    STEMS.contains(&*stem(word))
 }

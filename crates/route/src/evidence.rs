@@ -3,7 +3,7 @@
 use skillhold_model::Result;
 
 use crate::corpus::Corpus;
-use crate::everyday::everyday_share;
+use crate::everyday::is_everyday;
 use crate::fields::{Field, damped};
 use crate::lexical::{Lexicon, PHANTOM_SKILLS, QueryTerm};
 use crate::signals::{GateKind, Signal, Signals};
@@ -86,8 +86,9 @@ impl Overlap<'_> {
         };
         let is_all_in_heading = self.shared_in(Field::Heading).count() == self.asked_in(Field::Heading).count();
         let is_keyword = self.name_lead.is_some() || (request.stop_words == 0 && is_all_in_heading);
-        let everyday = everyday_share(request);
-        let is_everyday = everyday >= 1.0 && self.name_lead.is_none();
+        let everyday = words(Field::Text).filter(|term| is_everyday(&term.words)).count() as f32
+            / words(Field::Text).count().max(1) as f32;
+        let is_everyday = self.name_lead.is_none() && self.asked_in(Field::Text).all(|term| is_everyday(&term.words));
         let own_words = corpus.length(Field::Text, self.skill)? as f32;
         let skills = corpus.offered.max(1) as f32;
         let (small, large) = SMALL_AND_LARGE;

@@ -31,7 +31,7 @@ const UNREAD_GAIN: f32 = 1.4;
 /// What a request gains if it has a skill's keyword, or just the words of one of its lessons.
 const LITERAL_GAIN: f32 = 0.5;
 /// A request that is this like a skill's lessons, by words or by meaning, fits it.
-const SURE_BY_WORDS: f32 = 0.25;
+const SURE_BY_WORDS: f32 = 0.21;
 const SURE_BY_MEANING: f32 = 0.6;
 /// What is left of a score that the weights would take below 0, so that the skill still has a place.
 const TRACE: f32 = 1e-3;

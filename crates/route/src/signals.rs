@@ -65,7 +65,7 @@ signals! {
     /// 1 if the request is not in English, and that times the cosine. Its words then say less.
     Foreign,
     CosineIfForeign,
-    /// The share of the request's words that are of any work with an agent, such as `stop`, `check` or `file`.
+    /// The share of the shared words that are of any work with an agent, such as `stop`, `check` or `file`.
     Everyday,
     /// 1 if the request asks for it by name, or is nothing but words of its heading, not all of them everyday ones.
     Keyword,

@@ -57,7 +57,7 @@ impl ScoreWeights {
 }
 
 /// With this many lessons, a skill's score rests half on them. One lesson must not cost a skill its other requests.
-const HALF_TRUSTED: f32 = 4.0;
+const HALF_TRUSTED: f32 = 3.0;
 /// The weights have seen no skill with more.
 const MOST_FITTED_LESSONS: usize = 24;
 
@@ -83,11 +83,11 @@ impl LessonEvidence {
     /// Each has the sign with which it counts, so that no weight is below 0.
     pub(crate) fn parts(&self) -> LessonParts {
         let Self { lessons, score, cosine, words, nearness, coverage, echo, likeness } = *self;
-        let trust = lessons as f32 / (lessons as f32 + HALF_TRUSTED);
+        let trust = (1.0 + (HALF_TRUSTED / lessons as f32).powi(2)).recip();
         // Many lessons can make up a good part of any request.
         let by_chance = (lessons.min(MOST_FITTED_LESSONS) as f32).ln_1p();
-        let mut parts = [score, words, -echo, 1.0, words, nearness, coverage, -score, -cosine, -likeness, -by_chance];
-        parts.iter_mut().skip(3).for_each(|part| *part *= trust);
+        let mut parts = [score, words, 1.0, -echo, words, nearness, coverage, -score, -cosine, -likeness, -by_chance];
+        parts.iter_mut().skip(2).for_each(|part| *part *= trust);
         parts
     }
 }

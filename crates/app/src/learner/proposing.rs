@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
-use skillhold_audit::redacted;
+use skillhold_audit::{has_secret, redacted};
 use skillhold_evolve::{
     Actor, ActorRole, Cycle, EventKind, HypothesisReport, ProposedChange, RevisionEntry, Ruling, StepReport,
 };
@@ -39,11 +39,7 @@ pub(super) fn deciding_actor(cx: &Context<'_>, agent: Option<&str>) -> Actor {
 
 pub(super) const HOLDS_SECRET: &str = "it seems to hold a secret";
 
-/// A revision is shared with a team, so it takes no text that a recorded request would lose.
-pub(super) fn has_secret(text: &str) -> bool {
-    redacted(text) != text
-}
-
+/// A revision is shared with a team, so it takes no secret.
 pub(super) fn secret_refused(text: &str) -> Error {
     err!(Usage, "“{}” cannot be taught, since {HOLDS_SECRET}", clipped(&one_line(&redacted(text)), 120))
         .hint("leave out or reword what is shown as `…`")

@@ -122,6 +122,16 @@ fn without(text: &str, spans: impl Iterator<Item = Range<usize>>) -> String {
 /// `text` with no secret in it. It errs the other way from a finding: any long random word goes, and what is
 /// called a password.
 pub fn redacted(text: &str) -> String {
+    without_secrets(text, |_| true)
+}
+
+/// Whether [`redacted`] takes more from `text` than a plain word, as it does from "the token is expired".
+pub fn has_secret(text: &str) -> bool {
+    without_secrets(text, |word| !word.trim_end_matches(['.', ',', '?']).chars().all(char::is_alphabetic)) != text
+}
+
+/// `may_be_told` says whether the word after "the password is" goes.
+fn without_secrets(text: &str, may_be_told: fn(&str) -> bool) -> String {
     let placed =
         PLACES.captures_iter(text).filter_map(|found| Some(found.get_group(1).or(found.get_group(2))?.range()));
     let text = without(text, placed);
@@ -135,7 +145,7 @@ pub fn redacted(text: &str) -> String {
         };
         let is_named = (is_label(before[1])
             && (before[1].ends_with(['=', ':']) || word.contains(|c: char| c.is_ascii_digit())))
-            || (is_label(before[0]) && ["is ", "=", ":"].contains(&before[1]));
+            || (is_label(before[0]) && (["=", ":"].contains(&before[1]) || before[1] == "is " && may_be_told(word)));
         let is_drawn = word
             .split(|c: char| !c.is_ascii_alphanumeric() && !"+/".contains(c))
             .any(|run| run.len() >= 20 && is_mixed(run));

@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use skillhold_audit::redacted;
+use skillhold_audit::{has_secret, redacted};
 use skillhold_evolve::{Cycle, Example, HypothesisDecision, RevisionDiff, TeachingPlan};
 use skillhold_install::Problem;
 use skillhold_model::text::{clipped, one_line, some_of};
@@ -19,7 +19,7 @@ use skillhold_route::scoreboard::Label;
 pub use self::generation::{GenerateOptions, Generation};
 pub use self::undoing::{Log, LoggedTeaching, TEACHING, log, redo, undo};
 use super::catalog::RouterCatalog;
-use super::proposing::{HOLDS_SECRET, deciding_actor, has_secret, open_cycle, save_cycle, secret_refused};
+use super::proposing::{HOLDS_SECRET, deciding_actor, open_cycle, save_cycle, secret_refused};
 use crate::context::{Approval, Context};
 use crate::installer::{Consent, PlanOutcome, consent_to};
 use crate::router::{Router, read_labelled_for, unknown_skill};

@@ -170,4 +170,6 @@ fn a_secret_is_neither_stored_nor_repeated() {
     }
     assert_eq!(world.examples(), [format!("pdf-tools: {STAPLE}")]);
     assert!(world.stores(STAPLE) && !world.stores(&key));
+    world.teach("pdf-tools -y", &["the password is hunter22"]).exits(2);
+    world.teach("pdf-tools -y", &["it says the password is wrong"]).exits(0);
 }
