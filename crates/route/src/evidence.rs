@@ -12,6 +12,8 @@ use crate::weights::{Blend, ScoreWeights};
 
 /// A word in a smaller share of the skills than this is no rarer for it.
 const RAREST: f32 = 0.005;
+/// The rarity of a word that one skill in 200 has. It picks a skill out even in the middle of a sentence.
+const TELLING: f32 = 0.87;
 /// Among this many skills, a word that none has says half of what it would among all.
 const FEW_SKILLS: f32 = 30.0;
 const LONG_CHINESE_SKILL: f32 = 1000.0;
@@ -85,7 +87,9 @@ impl Overlap<'_> {
             share * among as f32 / (among as f32 + FEW_SKILLS)
         };
         let is_all_in_heading = self.shared_in(Field::Heading).count() == self.asked_in(Field::Heading).count();
-        let is_keyword = self.name_lead.is_some() || (request.stop_words == 0 && is_all_in_heading);
+        let rarest = words(Field::Text).map(rarity_here).fold(0.0, f32::max);
+        let is_keyword =
+            self.name_lead.is_some() || (is_all_in_heading && (request.stop_words == 0 || rarest > TELLING));
         let everyday = words(Field::Text).filter(|term| is_everyday(&term.words)).count() as f32
             / words(Field::Text).count().max(1) as f32;
         let is_everyday = self.name_lead.is_none() && self.asked_in(Field::Text).all(|term| is_everyday(&term.words));
@@ -109,7 +113,7 @@ impl Overlap<'_> {
                 Signal::Prefixes => self.score(Field::Prefixes),
                 Signal::Phrases => self.score(Field::Phrases),
                 Signal::Margin => margin.max(0.0).sqrt(),
-                Signal::Rarest => words(Field::Text).map(rarity_here).fold(0.0, f32::max),
+                Signal::Rarest => rarest,
                 Signal::Strongest => self.shared_in(Field::Text).map(strength).fold(0.0, f32::max),
                 Signal::Content => content(Field::Text),
                 Signal::ContentInHeading => content(Field::Heading),

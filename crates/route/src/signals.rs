@@ -67,7 +67,8 @@ signals! {
     CosineIfForeign,
     /// The share of the shared words that are of any work with an agent, such as `stop`, `check` or `file`.
     Everyday,
-    /// 1 if the request asks for it by name, or is nothing but words of its heading, not all of them everyday ones.
+    /// 1 if the request asks for it by name, or is nothing but words of its heading, not all of them everyday ones. Around a
+    /// very rare word it may have grammar too.
     Keyword,
 }
 

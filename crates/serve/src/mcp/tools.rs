@@ -25,16 +25,14 @@ pub(crate) fn list(runs_scripts: bool) -> Vec<Tool> {
     };
     let text = json!({ "type": "string" });
     let texts = json!({ "type": "array", "items": { "type": "string" } });
-    let request = json!({
-        "type": "string",
-        "description": "One task in a sentence, in the user's own words. Name its tools, file types and error; leave out \
-                        pasted text. If nothing fits, ask again in English, with the usual name for such work",
-    });
+    // Each byte here is in each request of a host.
+    let advice = "One task in the user's words. Name tools, file types, errors; omit pastes";
+    let request = json!({ "type": "string", "description": advice });
     let outcome = json!({ "type": "string", "enum": outcomes::OUTCOMES });
     let find = tool(
         skills::FIND,
-        "Searches the user's skills: tested instructions for particular tasks. Call it before a task that may have \
-         its own procedure, tool, format or house rules, and then load_skill.",
+        "Searches the user's skills: instructions for particular tasks. Call it before a task that may have \
+         its own procedure, tool, format or house rules, then load_skill.",
         &["request"],
         json!({ "request": request, "limit": { "type": "integer", "minimum": 1 } }),
     );
