@@ -8,6 +8,7 @@ mod check;
 mod crowd;
 mod evolve;
 mod figure;
+mod hook;
 mod install;
 mod ranking;
 mod references;
@@ -30,9 +31,10 @@ const KEEP_TEXT: &str = "[[rule]]\ncapability = 'telemetry.usage.record'\ndecisi
 type Measure = fn(&Setup) -> BenchResult<Vec<Figure>>;
 
 /// Each part's name and heading.
-const PARTS: [(&str, &str, Measure); 9] = [
+const PARTS: [(&str, &str, Measure); 10] = [
     ("install", "Installing", install::measure),
     ("route", "Routing", route::measure),
+    ("hook", "The prompt hook", hook::measure),
     ("ranking", "Ranking under strain", ranking::measure),
     ("run", "Running a script", run::measure),
     ("check", "Checking", check::measure),

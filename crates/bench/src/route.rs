@@ -22,7 +22,7 @@ pub(crate) fn measure(setup: &Setup) -> BenchResult<Vec<Figure>> {
     Ok([cold(setup, &sets, &requests)?].into_iter().chain(warm(setup, &sets, &requests)?).collect())
 }
 
-fn routed(ours: &Contender, sets: &Path, source: &Path, count: usize) -> BenchResult<(Stand, Sample)> {
+pub(crate) fn routed(ours: &Contender, sets: &Path, source: &Path, count: usize) -> BenchResult<(Stand, Sample)> {
     crowd::write(sets, source, count)?;
     let stand = Stand::new(source)?;
     let install = stand.run(ours, "add SOURCE --routed -a claude-code -y")?;

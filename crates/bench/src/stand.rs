@@ -30,6 +30,10 @@ impl Contender {
     pub(crate) fn new(name: &'static str, program: impl Into<Vec<PathBuf>>) -> Self {
         Self { name, program: program.into() }
     }
+
+    pub(crate) fn program(&self) -> &[PathBuf] {
+        &self.program
+    }
 }
 
 #[derive(Clone, Copy, Default)]

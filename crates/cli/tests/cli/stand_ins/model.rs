@@ -160,7 +160,7 @@ impl Seen {
             }
             (Script::Delegates(call), ..) => delegate(&request, call),
             _ if text.contains("numbered list of 6 requests") && !text.contains("forecast") => {
-                Reply::Text("1. join these scans for me".into())
+                Reply::Text("1. join these scans for me")
             }
             _ if text.contains("numbered list of 6 requests") => {
                 Reply::Text("Here you are:\n1. do I need a coat today\n2. \"is it a good day for a picnic\"")
