@@ -105,8 +105,10 @@ fn a_real_model_behind_llama_cpp_writes_examples() {
     let url = format!("http://127.0.0.1:{port}");
     eventually(|| Run::of(world.program("curl").args(["-sf", &format!("{url}/health")])).code == Some(0));
 
+    // On busy cores a reply takes minutes.
     let generate = |key: &str| {
-        let words = format!("teach --generate forecast pdf-tools --model smol --base-url {url} -y --json");
+        let words =
+            format!("teach --generate forecast pdf-tools --model smol --base-url {url} --timeout 900 -y --json");
         Run::of(world.command(&words).env("OPENAI_API_KEY", key))
     };
     generate("another-made-up-key").exits(5).says("401");
