@@ -118,7 +118,6 @@ impl Overlap<'_> {
                 Signal::Content => content(Field::Text),
                 Signal::ContentInHeading => content(Field::Heading),
                 Signal::SharedInHeading => (self.shared_in(Field::Heading).count() as f32).ln_1p(),
-                Signal::Covered => covered,
                 Signal::CoveredByHeading => self.share(Field::Heading, words(Field::Heading)),
                 Signal::UsedHeading => self.used(Field::Heading)?,
                 Signal::UsedPrefixes => self.used(Field::Prefixes)?,

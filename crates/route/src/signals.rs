@@ -33,8 +33,7 @@ signals! {
     ContentInHeading,
     /// The logarithm of the number of words that its heading shares.
     SharedInHeading,
-    /// The share of the request's weight that its text has, and its heading.
-    Covered,
+    /// The share of the request's weight that its heading has.
     CoveredByHeading,
     /// The shares of its own heading and prefixes that the request has.
     UsedHeading,
