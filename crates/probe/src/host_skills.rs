@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use skillhold_model::{Digest, Result, SKILL_MD, SkillFile, limits};
 
+use crate::agents::opencode;
 use crate::plugin_folder::PluginFolder;
 use crate::{Agent, ProbeMachine, SkillRoot};
 
@@ -73,19 +74,18 @@ impl HostSkills {
     /// With no `agent`, no variable moves a root.
     pub fn read(machine: &ProbeMachine, agent: Option<Agent>, roots: &[SkillRoot]) -> Self {
         let mut host_skills = Self::default();
-        for root in roots {
-            let folders = match root {
-                SkillRoot::Home(usual) if let Some(agent) = agent => vec![machine.at_home(agent, usual)],
-                SkillRoot::Home(usual) => vec![machine.home.join(usual)],
-                SkillRoot::Project(inner) => machine.levels().iter().map(|level| level.join(inner)).collect(),
-            };
-            for entries in folders.iter().filter_map(|folder| fs_err::read_dir(folder).ok()) {
-                let mut paths: Vec<PathBuf> = entries.flatten().map(|entry| entry.path()).collect();
-                paths.sort();
-                paths.iter().filter_map(|path| HostSkill::read(path)).for_each(|skill| host_skills.put(skill));
-                let of_plugins = paths.iter().filter_map(|path| Some(HostSkill::of_plugin(path, agent?)));
-                of_plugins.flatten().for_each(|skill| host_skills.put(skill));
-            }
+        let folders = roots.iter().flat_map(|root| match root {
+            SkillRoot::Home(usual) if let Some(agent) = agent => vec![machine.at_home(agent, usual)],
+            SkillRoot::Home(usual) => vec![machine.home.join(usual)],
+            SkillRoot::Project(inner) => machine.levels().iter().map(|level| level.join(inner)).collect(),
+        });
+        let extra = (agent == Some(Agent::OpenCode)).then(|| opencode::extra_skill_folders(machine));
+        for entries in folders.chain(extra.into_iter().flatten()).filter_map(|folder| fs_err::read_dir(folder).ok()) {
+            let mut paths: Vec<PathBuf> = entries.flatten().map(|entry| entry.path()).collect();
+            paths.sort();
+            paths.iter().filter_map(|path| HostSkill::read(path)).for_each(|skill| host_skills.put(skill));
+            let of_plugins = paths.iter().filter_map(|path| Some(HostSkill::of_plugin(path, agent?)));
+            of_plugins.flatten().for_each(|skill| host_skills.put(skill));
         }
         host_skills
     }

@@ -6,7 +6,7 @@ mod codex;
 mod copilot;
 mod gemini;
 mod kimi;
-mod opencode;
+pub(crate) mod opencode;
 
 use serde_json::Value;
 use skillhold_model::Result;

@@ -1,15 +1,16 @@
 //! OpenCode.
 
 use std::ffi::OsStr;
+use std::path::PathBuf;
 
 use serde_json::{Value, json};
 use skillhold_model::{Code, Result, json};
 
 use super::{AdvertisedCatalog, Driver, HostListing, Invocation, Mention, NO_KEY, tagged_catalog, words};
-use crate::Exchange;
 use crate::settings::HostSettings;
 use crate::stage::ProbeEnv;
 use crate::wire::text;
+use crate::{Exchange, ProbeMachine};
 
 pub(super) struct OpenCode;
 
@@ -28,6 +29,12 @@ const SWITCHES: [&str; 5] = [
     "OPENCODE_DISABLE_EXTERNAL_SKILLS",
     "OPENCODE_DISABLE_PROJECT_CONFIG",
 ];
+
+/// The folders of skills that it reads only when a variable names them, and so have no usual place.
+pub(crate) fn extra_skill_folders(machine: &ProbeMachine) -> Vec<PathBuf> {
+    let named = machine.variable(EXTRA_FOLDER).map(|folder| machine.project.join(folder));
+    named.iter().flat_map(|folder| ["skills", "skill"].map(|inner| folder.join(inner))).collect()
+}
 
 /// `permission.skill` from each place that the host takes it from, in the host's order.
 fn skill_permissions(stage: &mut ProbeEnv<'_>) -> HostSettings {
@@ -67,11 +74,9 @@ impl Driver for OpenCode {
         ]);
         stage.inherit(&SWITCHES);
         // The real folder may have plugins, which would run.
-        if let Some(real) = machine.variable(EXTRA_FOLDER) {
+        for real in extra_skill_folders(machine) {
             let copy = stage.scratch.folder.join("opencode");
-            for folder in ["skills", "skill"] {
-                stage.mirror.add(&machine.project.join(real).join(folder), &copy.join(folder))?;
-            }
+            stage.mirror.add(&real, &copy.join(real.file_name().unwrap_or_default()))?;
             stage.variable(EXTRA_FOLDER, copy);
         }
         // Its skill tool runs ripgrep, which it downloads to one of these if the PATH has none.

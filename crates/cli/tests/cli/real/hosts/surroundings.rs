@@ -58,9 +58,12 @@ fn opencode_obeys_its_own_variable_and_not_that_of_claude_code() {
     let world = World::with_kit(&["a"]);
     world.run("add ../kit -a opencode -y").exits(0);
     world.write("moved/skills/a/SKILL.md", skill("a").replace("middle", "another"));
-    let verify = |variable, code| outcomes(&answer_with(&world, (variable, world.path("moved")), "verify", code));
-    assert_eq!(verify("CLAUDE_CONFIG_DIR", 0), ["loaded"]);
-    assert_eq!(verify("OPENCODE_CONFIG_DIR", 1), ["failed shadowed"]);
+    let verify = |variable, code| answer_with(&world, (variable, world.path("moved")), "verify", code);
+    assert_eq!(outcomes(&verify("CLAUDE_CONFIG_DIR", 0)), ["loaded"]);
+    // Either copy may win in one start, so the verdict must not rest on which did.
+    let found = verify("OPENCODE_CONFIG_DIR", 1);
+    assert_eq!(outcomes(&found), ["failed shadowed"]);
+    assert!(found.to_string().contains("which of the two it loads varies"), "{found}");
 }
 
 #[test]
