@@ -5,17 +5,18 @@ use std::iter::repeat;
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use skillhold_model::RelPath;
 use skillhold_model::risk::{Ecosystem, Severity};
+use skillhold_model::{RelPath, Result};
 use toml_edit::{Document, Item, TableLike};
 
-use crate::AuditRule;
 use crate::code::{self, Language};
 use crate::requirement::{npm, pip};
 use crate::scan::{Dependency, ScanState, Setting};
 use crate::source::SourceText;
+use crate::{AuditRule, js_locks};
 
-const LOCKS: [&str; 4] = ["package-lock.json", "npm-shrinkwrap.json", "uv.lock", "poetry.lock"];
+const LOCKS: [&str; 6] =
+    ["package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "pnpm-lock.yaml", "uv.lock", "poetry.lock"];
 const MOST_LOCK_DEPTH: usize = 16;
 const NPM_LISTS: [&str; 3] = ["dependencies", "devDependencies", "optionalDependencies"];
 
@@ -39,7 +40,9 @@ pub(crate) fn read(path: &RelPath, source: &SourceText<'_>, scan: &mut ScanState
     let read = match path.file_name().to_lowercase().as_str() {
         "package.json" | "package-lock.json" | "npm-shrinkwrap.json" => of_npm(source, scan),
         "pyproject.toml" | "uv.lock" | "poetry.lock" => of_toml(source.text, &|offset| source.line(offset), scan),
-        "yarn.lock" | "pnpm-lock.yaml" | "bun.lock" | "pipfile.lock" => {
+        "yarn.lock" => return take_locked(js_locks::yarn(source.text), scan),
+        "pnpm-lock.yaml" => return take_locked(js_locks::pnpm(source.text), scan),
+        "bun.lock" | "pipfile.lock" => {
             scan.skipped(Severity::Low, "the packages in this kind of lock are not read");
             Some(())
         }
@@ -55,6 +58,23 @@ pub(crate) fn read(path: &RelPath, source: &SourceText<'_>, scan: &mut ScanState
     if read.is_none() {
         scan.turn_to(Setting::Script, 1);
         scan.flag(AuditRule::NotInspected, "it does not parse, so its packages are not known");
+    }
+    true
+}
+
+/// Always true: a lock that cannot be read is still a lock.
+fn take_locked(releases: Result<Vec<js_locks::LockedRelease>>, scan: &mut ScanState) -> bool {
+    match releases {
+        Ok(releases) => {
+            for release in releases {
+                scan.turn_to(Setting::Script, release.line);
+                npm(&format!("{}@{}", release.name, release.version), scan);
+            }
+        }
+        Err(error) => {
+            scan.turn_to(Setting::Script, error.line.unwrap_or(1));
+            scan.flag(AuditRule::NotInspected, format!("{}, so its packages are not known", error.message));
+        }
     }
     true
 }

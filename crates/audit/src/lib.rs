@@ -8,6 +8,7 @@ mod code;
 mod dependencies;
 mod file;
 mod inspection;
+mod js_locks;
 mod plugin;
 mod requirement;
 mod rules;

@@ -17,7 +17,7 @@ pub struct Limit {
 pub const SKILL_MD_BYTES: Limit = Limit::new(2 * MIB, "2 MiB for a SKILL.md");
 pub(crate) const FRONTMATTER_BYTES: Limit = Limit::new(256 * KIB, "256 KiB of frontmatter");
 pub(crate) const YAML_DEPTH: Limit = Limit::new(64, "64 levels of nesting");
-pub(crate) const ALIAS_BYTES: Limit = Limit::new(256 * KIB, "256 KiB of text repeated by YAML aliases");
+pub const ALIAS_BYTES: Limit = Limit::new(256 * KIB, "256 KiB of text repeated by YAML aliases");
 pub const SKILL_FILES: Limit = Limit::new(10_000, "10,000 files in one skill");
 pub const SKILL_BYTES: Limit = Limit::new(512 * MIB, "512 MiB for one skill");
 pub const ARCHIVE_ENTRIES: Limit = Limit::new(200_000, "200,000 entries in one archive");
