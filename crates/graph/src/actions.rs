@@ -10,11 +10,12 @@ use crate::catalogue_data::Advice;
 use crate::chain::Chain;
 use crate::cpe::compare;
 use crate::systems::FoundFlaws;
-use crate::{Graph, GraphId, IdKind, QuerySubject};
+use crate::{Graph, GraphId, IdKind, Malware, MalwareExtent, QuerySubject};
 
 /// D3FEND's tactics that stop an attack come before those that follow one.
 const TACTICS: [&str; 3] = ["Harden", "Isolate", "Detect"];
 const MOST_COUNTERMEASURES: usize = 3;
+const MOST_REMOVALS: usize = 3;
 
 /// Whose advice an action is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -39,9 +40,15 @@ pub struct RiskAction {
 /// A fix comes before all else, and then what is being exploited.
 pub(crate) fn fixes(subject: &QuerySubject, found: &FoundFlaws) -> Vec<RiskAction> {
     let action = |by, id: Option<&GraphId>, text| RiskAction { by, id: id.cloned(), text, inherited: false };
-    let removal = "Remove it, and change every secret that a machine which installed it could read.";
-    let malware = found.advisories.iter().find(|advisory| advisory.malware);
-    let mut actions = Vec::from_iter(malware.map(|one| action(ActionSource::Advisory, Some(&one.id), removal.into())));
+    let mut actions = Vec::new();
+    let mut packages = BTreeSet::new();
+    for one in found.advisories.iter().filter(|one| one.malware && packages.insert(&one.package)).take(MOST_REMOVALS) {
+        let is_fixed = found
+            .advisories
+            .iter()
+            .any(|other| (&other.flaw, &other.package) == (&one.flaw, &one.package) && other.fixed.is_some());
+        actions.push(action(ActionSource::Advisory, Some(&one.id), against_malware(one.malicious.as_ref(), is_fixed)));
+    }
     let upgrade = |id, name: &str, version: &str| {
         action(ActionSource::Advisory, id, format!("Upgrade {name} to {version} or later."))
     };
@@ -65,6 +72,17 @@ pub(crate) fn fixes(subject: &QuerySubject, found: &FoundFlaws) -> Vec<RiskActio
     let exploited = found.vulnerabilities.iter().filter_map(|one| Some((&one.id, one.kev.as_ref()?)));
     actions.extend(exploited.take(3).map(|(id, kev)| action(ActionSource::Kev, Some(id), kev.action.clone())));
     actions
+}
+
+/// Where there is a fix, the upgrade is an action of its own.
+fn against_malware(malware: Option<&Malware>, is_fixed: bool) -> String {
+    let secrets = |what: &str| format!("Change every secret that a machine which installed {what} could read.");
+    match malware {
+        None => format!("Remove it. {}", secrets("it")),
+        Some(malware) if malware.extent == MalwareExtent::Package => format!("{}. {}", malware.advice(), secrets("it")),
+        Some(malware) if is_fixed => secrets(&malware.named_releases()),
+        Some(malware) => format!("{}. {}", malware.advice(), secrets(&malware.named_releases())),
+    }
 }
 
 /// What its authors rate effective comes first, and what a programmer can do before what an operator can.

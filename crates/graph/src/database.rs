@@ -14,7 +14,8 @@ use crate::catalogue_data::{EntityDetail, Relation};
 use crate::records::{Advisory, Affected, Criteria, Cve, Epss, Exploited};
 use crate::{Catalogue, GraphId, GraphReport};
 
-/// A change to the schema, or to a record in it, takes a new name. Each version of Skillhold then keeps its own graph.
+/// A change to the schema or to a record, other than an optional field, takes a new name. Each version of Skillhold
+/// then keeps its own graph.
 const FILE: &str = "graph/v1.db";
 
 pub(crate) const SCHEMA: &str = "
@@ -178,6 +179,15 @@ impl Graph {
     pub(crate) fn affected(&self, ecosystem: Ecosystem, name: &str) -> Result<Vec<(GraphId, Affected)>> {
         let sql = "SELECT advisory, record FROM affected WHERE ecosystem = ? AND name = ?";
         self.rows(sql, [ecosystem.word(), name], keyed)
+    }
+
+    /// The package's advisories that are about malware. The query spares parsing the hundreds that some others have.
+    pub(crate) fn malware_records(&self, ecosystem: Ecosystem, name: &str) -> Result<Vec<Advisory>> {
+        let sql = "SELECT record FROM advisory
+            WHERE id IN (SELECT advisory FROM affected WHERE ecosystem = ? AND name = ?)
+            AND (id LIKE 'MAL-%' OR instr(record, 'CWE-506'))";
+        let records: Vec<Advisory> = self.records(sql, [ecosystem.word(), name])?;
+        Ok(records.into_iter().filter(Advisory::is_malware).collect())
     }
 
     pub(crate) fn affected_by(&self, advisory: &GraphId) -> Result<Vec<Affected>> {

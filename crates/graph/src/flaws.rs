@@ -8,13 +8,15 @@ use skillhold_model::risk::{Ecosystem, Severity};
 use crate::package::{PackageUrl, PackageVersion, VersionRange};
 use crate::records::Affected;
 use crate::systems::holds;
-use crate::{AdvisorySummary, Graph, GraphId};
+use crate::{AdvisorySummary, Graph, GraphId, Malware, MalwareExtent};
 
 /// How surely an install gets an affected version. Gravest last.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Exposure {
     /// The range admits affected versions, and later ones that are not.
     Floor,
+    /// Of malware: the records do not settle it, and what they have points to a malicious release.
+    Likely,
     /// Nothing that the range admits is known to be clear.
     Range,
     Pin,
@@ -28,7 +30,7 @@ pub struct Flaw {
     pub severity: Option<Severity>,
     pub cwe: Option<GraphId>,
     pub fixed: Option<String>,
-    pub is_malware: bool,
+    pub malware: Option<Malware>,
     /// Whether KEV lists it.
     pub is_exploited: bool,
     pub exposure: Exposure,
@@ -71,11 +73,19 @@ impl Graph {
         let Some(requirement) = VersionRange::parse(ecosystem, requirement) else { return Ok(Vec::new()) };
         // Each group has all the names of one flaw, and its records.
         let mut groups = Vec::<(BTreeSet<GraphId>, Vec<(AdvisorySummary, Exposure)>)>::new();
-        for (id, entries) in self.entries(&PackageUrl { ecosystem, name: ecosystem.normalised(name), version: None })? {
-            if let Some((version, exposure)) = exposure(&requirement, &entries)
-                && let Some(advisory) = self.advisory(&id)?
+        let package = PackageUrl { ecosystem, name: ecosystem.normalised(name), version: None };
+        let all = self.entries(&package)?;
+        let malware = if all.is_empty() { None } else { self.malware(ecosystem, &package.name)? };
+        let to_malware = malware.as_ref().and_then(|malware| malware.exposure(&requirement));
+        let is_all_malware = malware.as_ref().is_some_and(|malware| malware.extent == MalwareExtent::Package);
+        // These let malware in without admitting any version that is known to be both affected and still there.
+        let by_name = to_malware.filter(|_| is_all_malware || matches!(requirement, VersionRange::Newest));
+        for (id, entries) in all {
+            let (version, by_version) = exposure(&requirement, &entries).unzip();
+            if let Some(exposure) = by_version.or(by_name)
+                && let Some(advisory) = self.advisory(&id)?.filter(|one| by_version.is_some() || one.is_malware())
             {
-                let advised = self.advised(advisory, &entries, Some(&version))?;
+                let advised = self.advised(advisory, &entries, version.as_ref())?;
                 let mut names =
                     BTreeSet::from_iter(advised.aliases.iter().chain([&advised.id, &advised.flaw]).cloned());
                 let mut records = Vec::new();
@@ -96,16 +106,21 @@ impl Graph {
             let advised = || records.iter().map(|(advised, _)| advised);
             let fixes = advised().filter_map(|one| one.fixed.as_ref());
             let summaries = advised().map(|one| &one.summary).filter(|text| !text.is_empty());
+            let fixed = fixes.max_by_key(|fix| PackageVersion::lenient(ecosystem, fix)).cloned();
+            let malware = advised().find_map(|one| one.malicious.clone());
+            let fixed = fixed.filter(|_| !(malware.is_some() && is_all_malware));
+            // Where one database has recorded a fix and another has not, there is a fix.
+            let least = records.iter().map(|(_, exposure)| *exposure).min().unwrap_or(Exposure::Floor);
+            let exposure = to_malware.filter(|_| malware.is_some() && fixed.is_none()).unwrap_or(least);
             flaws.push(Flaw {
                 advisories: advised().map(|one| one.id.clone()).collect(),
                 summary: summaries.min_by_key(|text| text.len()).cloned().unwrap_or_default(),
                 severity: advised().filter_map(|one| one.severity).max(),
                 cwe: advised().find_map(|one| one.cwe.first().cloned()),
-                fixed: fixes.max_by_key(|fix| PackageVersion::lenient(ecosystem, fix)).cloned(),
-                is_malware: advised().any(|one| one.malware),
                 is_exploited: exploited.is_some(),
-                // Where one database has recorded a fix and another has not, there is a fix.
-                exposure: records.iter().map(|(_, exposure)| *exposure).min().unwrap_or(Exposure::Floor),
+                fixed,
+                malware,
+                exposure,
                 id,
             });
         }

@@ -35,6 +35,30 @@ impl PackageVersion {
         })
     }
 
+    /// Its major, minor and patch numbers.
+    fn numbers(&self) -> [u64; 3] {
+        let text = self.to_string();
+        let release = text.split(|c: char| c != '.' && !c.is_ascii_digit()).next().unwrap_or_default();
+        let mut numbers = release.split('.').map(|number| number.parse().unwrap_or(0));
+        [(); 3].map(|()| numbers.next().unwrap_or(0))
+    }
+
+    /// Records and ranges write 0 for "from the start".
+    pub(crate) fn is_zero(&self) -> bool {
+        self.numbers() == [0, 0, 0]
+    }
+
+    /// Whether it leaves no number for an earlier release.
+    pub(crate) fn is_lowest_release(&self) -> bool {
+        self.numbers() <= [0, 0, 1]
+    }
+
+    pub(crate) fn next_patch(&self) -> Option<Self> {
+        let [major, minor, patch] = self.numbers();
+        let ecosystem = if matches!(self, Self::Npm(_)) { Ecosystem::Npm } else { Ecosystem::Pypi };
+        Self::exact(ecosystem, &format!("{major}.{minor}.{}", patch.checked_add(1)?))
+    }
+
     /// Without a local label. `1.0+cpu` is a build of 1.0, and has its flaws.
     fn public(&self) -> Self {
         match self {
@@ -160,10 +184,19 @@ impl Affected {
         self.bounds(|event| matches!(event, RangeEvent::Fixed(_)))
     }
 
+    pub(crate) fn range_starts(&self) -> impl Iterator<Item = PackageVersion> {
+        self.bounds(|event| matches!(event, RangeEvent::Introduced(_)))
+    }
+
+    /// Where its affected stretches end, with or without a fix.
+    pub(crate) fn ends(&self) -> impl Iterator<Item = PackageVersion> {
+        self.bounds(|event| matches!(event, RangeEvent::Fixed(_) | RangeEvent::LastAffected(_)))
+    }
+
     /// Where its affected stretches start, and the versions that it lists.
     pub(crate) fn starts(&self) -> impl Iterator<Item = PackageVersion> {
         let listed = self.versions.iter().filter_map(|text| PackageVersion::exact(self.ecosystem, text));
-        self.bounds(|event| matches!(event, RangeEvent::Introduced(_))).chain(listed)
+        self.range_starts().chain(listed)
     }
 
     /// By the algorithm of OSV's schema.

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use skillhold_model::risk::{Ecosystem, Severity};
 
 use crate::GraphId;
+use crate::malware::MalwareOrigin;
 
 /// `Criterion` is a match criterion itself, or in the database its row.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -118,10 +119,13 @@ pub(crate) struct Advisory {
     pub summary: String,
     pub severity: Option<Severity>,
     pub weaknesses: Vec<GraphId>,
+    /// Only for malware. A graph that Skillhold 0.1.0 made has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<MalwareOrigin>,
 }
 
 impl Advisory {
-    /// Whether the package itself is malware.
+    /// Whether the releases that it lists are malicious, and not merely flawed.
     pub(crate) fn is_malware(&self) -> bool {
         self.id.as_str().starts_with("MAL-") || self.weaknesses.iter().any(|id| id.as_str() == "CWE-506")
     }

@@ -10,7 +10,7 @@ use skillhold_model::risk::Severity;
 
 use crate::package::{PackageUrl, PackageVersion};
 use crate::records::{Advisory, Affected, Criteria, Cve, CveWeakness, CvssScore, Epss, Exploited};
-use crate::{Catalogue, Graph, GraphId, IdKind, QuerySubject};
+use crate::{Catalogue, Graph, GraphId, IdKind, Malware, MalwareExtent, QuerySubject};
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Vulnerability {
@@ -50,7 +50,10 @@ pub struct AdvisorySummary {
     pub fixed: Option<String>,
     pub modified: Option<Timestamp>,
     pub malware: bool,
-    /// The version is past all that is known to be affected, and matches only since no fix was recorded.
+    /// For malware, how much of the package is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub malicious: Option<Malware>,
+    /// The version is not known to be affected. It matches since no fix was recorded, or the package is malware.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub doubtful: bool,
 }
@@ -226,8 +229,13 @@ impl Graph {
         let all = self.entries(package)?;
         let version = package.version.as_ref();
         let mut found = FoundFlaws::default();
-        for (id, entries) in all.iter().filter(|(_, entries)| version.is_none_or(|version| holds(entries, version))) {
-            if let Some(advisory) = self.advisory(id)? {
+        let malware = self.malware(package.ecosystem, &package.name)?;
+        let is_all_malware = malware.is_some_and(|malware| malware.extent == MalwareExtent::Package);
+        for (id, entries) in &all {
+            let is_held = version.is_none_or(|version| holds(entries, version));
+            if (is_held || is_all_malware)
+                && let Some(advisory) = self.advisory(id)?.filter(|advisory| is_held || advisory.is_malware())
+            {
                 found.advisories.push(self.advised(advisory, entries, version)?);
             }
         }
@@ -264,6 +272,7 @@ impl Graph {
         let is_doubtful =
             |version| entries.iter().filter(|entry| entry.holds(version)).all(|entry| entry.is_doubtful(version));
         let malware = advisory.is_malware();
+        let malicious = entries.first().filter(|_| malware).map(|entry| self.malware(entry.ecosystem, &entry.name));
         let rated = records().find_map(|record| record.severity);
         Ok(AdvisorySummary {
             flaw,
@@ -272,6 +281,7 @@ impl Graph {
             package: entries.first().map(|entry| entry.ecosystem.url(&entry.name, None)).unwrap_or_default(),
             fixed: first_clear([entries].into_iter(), version).map(|fix| fix.to_string()),
             malware,
+            malicious: malicious.transpose()?.flatten(),
             doubtful: version.is_some_and(is_doubtful),
             modified: advisory.modified,
             id: advisory.id,

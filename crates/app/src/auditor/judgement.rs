@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use skillhold_audit::{AuditRule, Dependency, Need, SkillAudit};
-use skillhold_graph::{Exposure, Flaw, Graph};
+use skillhold_graph::{Exposure, Flaw, Graph, Malware, MalwareExtent};
 use skillhold_install::skill_file;
 use skillhold_model::Result;
 use skillhold_model::envelope::Degradation;
@@ -127,22 +127,51 @@ fn flawed(graph: &Graph, skill: &str, dependencies: &[Dependency]) -> Result<Vec
     Ok(worst.into_iter().map(|((package, _), (dependency, flaw))| finding(skill, package, dependency, flaw)).collect())
 }
 
+/// The severity, and the words between the requirement and the flaw's id.
+fn rate_flaw(flaw: &Flaw) -> (Severity, String) {
+    let rated = if flaw.is_exploited { Severity::Critical } else { flaw.severity.unwrap_or(Severity::Medium) };
+    let (severity, verb) = match flaw.exposure {
+        Exposure::Pin => (rated, "has"),
+        Exposure::Floor => (Severity::Low, "admits versions with"),
+        _ if flaw.is_exploited || flaw.fixed.is_some() => (rated, "admits no fix of"),
+        // Many advisories that never get a fix are disputed.
+        _ => (rated.min(Severity::Medium), "admits no fix of"),
+    };
+    (severity, verb.to_owned())
+}
+
+/// The same for malware with no fix.
+fn rate_malware(malware: &Malware, exposure: Exposure) -> (Severity, String) {
+    let releases = malware.named_releases();
+    let among = if malware.releases.len() > 1 { format!("one of {releases}") } else { releases.clone() };
+    match (malware.extent, exposure) {
+        (MalwareExtent::Package, Exposure::Likely) => {
+            (Severity::High, "is an unlisted release of the malware in".into())
+        }
+        (MalwareExtent::Package, _) => (Severity::Critical, "is the malware in".into()),
+        (_, Exposure::Pin) => (Severity::Critical, "is a malicious release, by".into()),
+        (_, Exposure::Range) => (Severity::Critical, format!("resolves to {among}, by")),
+        (MalwareExtent::Releases, Exposure::Likely) => (Severity::High, format!("starts at {among}, by")),
+        (MalwareExtent::Unknown, Exposure::Likely) => {
+            (Severity::High, format!("has {releases} and no known honest one, by"))
+        }
+        (MalwareExtent::Releases, Exposure::Floor) => (Severity::Low, format!("admits {among}, by")),
+        (MalwareExtent::Unknown, Exposure::Floor) => (Severity::Medium, format!("admits {among}, by")),
+    }
+}
+
 fn finding(
     skill: &str,
     package: String,
     Dependency { name, requirement, file, line, .. }: &Dependency,
     flaw: Flaw,
 ) -> Finding {
-    let rated = if flaw.is_exploited { Severity::Critical } else { flaw.severity.unwrap_or(Severity::Medium) };
-    let (rule, severity, verb) = match flaw.exposure {
-        Exposure::Pin => (AuditRule::VulnerableDependency, rated, "has"),
-        _ if flaw.is_malware && flaw.fixed.is_none() => (AuditRule::VulnerableRange, rated, "admits"),
-        Exposure::Range if flaw.is_malware || flaw.is_exploited || flaw.fixed.is_some() => {
-            (AuditRule::VulnerableRange, rated, "admits no fix of")
-        }
-        // Many advisories that never get a fix are disputed.
-        Exposure::Range => (AuditRule::VulnerableRange, rated.min(Severity::Medium), "admits no fix of"),
-        Exposure::Floor => (AuditRule::VulnerableRange, Severity::Low, "admits versions with"),
+    let unfixed_malware = flaw.malware.as_ref().filter(|_| flaw.fixed.is_none());
+    let rule =
+        if flaw.exposure == Exposure::Pin { AuditRule::VulnerableDependency } else { AuditRule::VulnerableRange };
+    let (severity, verb) = match unfixed_malware {
+        Some(malware) => rate_malware(malware, flaw.exposure),
+        None => rate_flaw(&flaw),
     };
     let wanted = format!("{name} {requirement}").trim_end().to_owned();
     let exploited = if flaw.is_exploited { ", which is being exploited" } else { "" };
@@ -151,9 +180,9 @@ fn finding(
     let code = format!("{package} {requirement} {}", flaw.advisories.first().unwrap_or(&flaw.id));
     let found = rule.finding(severity, skill, (file, *line), message, &code);
     let fix = match &flaw.fixed {
-        _ if flaw.is_malware && flaw.fixed.is_none() => format!("Remove {name}, which is malware"),
         Some(version) => format!("Require {name} {version} or later"),
-        None => format!("No fix is recorded; try the newest {name}, or another package"),
+        None => unfixed_malware
+            .map_or_else(|| format!("No fix is recorded; try the newest {name}, or another package"), Malware::advice),
     };
     let advisories = flaw.advisories.iter().map(ToString::to_string).collect();
     Finding {

@@ -72,7 +72,9 @@ impl GraphImport {
         self.info(Catalogue::Osv, CatalogueRelease { version: None, updated: advisory.modified }, false);
         let known =
             self.one::<Json<Advisory>>("SELECT record FROM advisory WHERE id = ?", [id])?.map(|Json(known)| known);
-        let is_newest = known.as_ref().is_none_or(|known| known.modified < advisory.modified);
+        // The same record again may add the origin, which an older graph lacks.
+        let rank = |record: &Advisory| (record.modified, record.origin.is_some());
+        let is_newest = known.as_ref().is_none_or(|known| rank(known) < rank(advisory));
         if is_newest {
             self.run("REPLACE INTO advisory VALUES (?, ?)", params![id, Json(advisory)])?;
             self.run("DELETE FROM alias WHERE advisory = ?", [id])?;

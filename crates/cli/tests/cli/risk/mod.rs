@@ -3,6 +3,7 @@
 mod audit;
 pub(crate) mod catalogues;
 mod import;
+mod malware;
 mod plans;
 mod query;
 pub(crate) mod update;

@@ -6,6 +6,7 @@ use serde_json::Value;
 use skillhold_model::risk::{Ecosystem, Severity};
 
 use super::{date, summary};
+use crate::malware::MalwareOrigin;
 use crate::package::PackageVersion;
 use crate::records::{Advisory, Affected, RangeEvent};
 use crate::report::{DropReason, Dropped};
@@ -63,15 +64,20 @@ pub(super) fn of(record: Record, dropped: &mut Dropped) -> Option<(Advisory, Vec
     let scores = record.severity.iter().flatten().filter_map(|scored| scored.score.parse::<cvss::Cvss>().ok());
     let scored = scores.map(|vector| Severity::of_cvss(vector.score())).max();
     let aliases = record.aliases.iter().flatten().filter_map(|alias| GraphId::new(alias));
-    let advisory = Advisory {
+    let mut advisory = Advisory {
         modified: date(&record.modified),
         is_withdrawn: record.withdrawn.is_some(),
         aliases: aliases.filter(|alias| alias.kind() <= IdKind::Cve).collect(),
         summary: summary(record.summary.as_deref().or(record.details.as_deref()).unwrap_or_default()),
         severity: said("severity").and_then(Value::as_str).and_then(|word| word.parse().ok()).or(scored),
         weaknesses: weaknesses.filter_map(|id| GraphId::of(IdKind::Weakness, id.as_str()?)).collect(),
+        origin: None,
         id,
     };
+    if advisory.is_malware() {
+        advisory.origin =
+            MalwareOrigin::told_by(&format!("{} {}", advisory.summary, record.details.unwrap_or_default()));
+    }
     Some((advisory, record.affected.into_iter().flatten().filter_map(|entry| affected(entry, dropped)).collect()))
 }
 
