@@ -50,13 +50,15 @@ pub(crate) fn graph(
                 catalogues: if *all { Catalogue::ALL.to_vec() } else { catalogues.clone() },
                 fresh: *fresh,
                 mirror: global.base_url.clone().or_else(environment::graph_mirror),
-                bases: from.clone(),
+                from: from.clone(),
             },
         )?,
     };
     let is_news = !matches!(command, GraphCommand::Stats);
-    Ok(terminal
-        .envelope(&envelope, |report| terminal.say(|page| print::graph::report(page, report, is_news, global.verbose))))
+    let trouble = terminal
+        .envelope(&envelope, |report| terminal.say(|page| print::graph::report(page, report, is_news, global.verbose)));
+    let failed = envelope.data().into_iter().flat_map(|report| &report.failed);
+    Ok(failed.map(|one| terminal.fail(&print::graph::failure(one), None)).fold(trouble, Ord::max))
 }
 
 fn query(cx: &Context<'_>, args: &QueryArgs, verbose: bool, terminal: &Terminal) -> Result<Option<ErrorClass>> {

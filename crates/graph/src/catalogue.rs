@@ -39,12 +39,27 @@ impl Publisher {
     pub const FIRST_YEAR: i16 = 2002;
 }
 
-const CTI: &str = "https://raw.githubusercontent.com";
+const GITHUB_FILES: &str = "https://raw.githubusercontent.com";
 
 impl Catalogue {
-    /// The small ones first, so that a failing download costs little.
     pub const ALL: [Self; 9] =
         [Self::Cwe, Self::Capec, Self::Attack, Self::D3fend, Self::Kev, Self::Epss, Self::Osv, Self::Nvd, Self::Cve5];
+
+    /// The base and the paths to try when the publisher's first place fails. A mirror that was laid out for
+    /// Skillhold 0.1.0 has only these.
+    pub fn fallback(self, is_mirrored: bool) -> Option<(&'static str, &'static [&'static str])> {
+        match self {
+            Self::Kev => {
+                Some(("https://www.cisa.gov", &["sites/default/files/feeds/known_exploited_vulnerabilities.json"]))
+            }
+            // From MITRE itself, an old release must not quietly stand in for the newest.
+            Self::D3fend if is_mirrored => Some((
+                self.publisher().base,
+                &["ontologies/d3fend/1.3.0/d3fend.json", "ontologies/d3fend/1.3.0/d3fend-full-mappings.json"],
+            )),
+            _ => None,
+        }
+    }
 
     pub fn publisher(self) -> &'static Publisher {
         match self {
@@ -59,7 +74,7 @@ impl Catalogue {
             Self::Capec => &Publisher {
                 word: "capec",
                 source: "MITRE CAPEC",
-                base: CTI,
+                base: GITHUB_FILES,
                 paths: &["mitre/cti/refs/heads/master/capec/2.1/stix-capec.json"],
                 is_default: true,
                 notice: "CAPEC is © The MITRE Corporation, and used under \
@@ -68,7 +83,7 @@ impl Catalogue {
             Self::Attack => &Publisher {
                 word: "attack",
                 source: "MITRE ATT&CK",
-                base: CTI,
+                base: GITHUB_FILES,
                 paths: &["mitre/cti/refs/heads/master/enterprise-attack/enterprise-attack.json"],
                 is_default: true,
                 notice: "ATT&CK is © The MITRE Corporation, and reproduced with its permission under \
@@ -78,15 +93,16 @@ impl Catalogue {
                 word: "d3fend",
                 source: "MITRE D3FEND",
                 base: "https://d3fend.mitre.org",
-                paths: &["ontologies/d3fend/1.3.0/d3fend.json", "ontologies/d3fend/1.3.0/d3fend-full-mappings.json"],
+                paths: &["ontologies/d3fend.json", "api/ontology/inference/d3fend-full-mappings.json"],
                 is_default: true,
                 notice: "D3FEND is © The MITRE Corporation, and used under https://d3fend.mitre.org/tou/.",
             },
             Self::Kev => &Publisher {
                 word: "kev",
                 source: "CISA KEV",
-                base: "https://www.cisa.gov",
-                paths: &["sites/default/files/feeds/known_exploited_vulnerabilities.json"],
+                // CISA's own copy. Its site refuses many cloud networks.
+                base: GITHUB_FILES,
+                paths: &["cisagov/kev-data/develop/known_exploited_vulnerabilities.json"],
                 is_default: true,
                 notice: "KEV is CISA's, under CC0.",
             },

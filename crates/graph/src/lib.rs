@@ -33,6 +33,6 @@ pub use id::{GraphId, IdKind};
 pub use import::{GraphImport, Validators};
 pub use malware::{Malware, MalwareExtent};
 pub use query::{GraphQuery, QueryIntent, QuerySubject};
-pub use report::{CatalogueInfo, GraphReport};
+pub use report::{CatalogueInfo, FailedDownload, GraphReport};
 pub use systems::{AdvisorySummary, Vulnerability};
 pub use trace::Trace;

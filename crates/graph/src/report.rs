@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use skillhold_model::Error;
 use skillhold_model::envelope::{Confidence, Envelope, Provenance, Uuid};
 
 use crate::Catalogue;
@@ -21,6 +22,16 @@ pub struct GraphReport {
     /// How many documents it read, and the files that were no catalogue.
     pub documents: usize,
     pub skipped: Vec<String>,
+    /// What an update could not get. The graph has of it what it had before.
+    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
+    pub failed: Vec<FailedDownload>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct FailedDownload {
+    pub catalogue: Catalogue,
+    #[serde(flatten)]
+    pub error: Error,
 }
 
 /// One catalogue, as the graph has it.
@@ -85,7 +96,7 @@ impl DropReason {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Dropped(BTreeMap<(Catalogue, DropReason), usize>);
 
 impl Dropped {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use skillhold_audit::AuditRule;
 use skillhold_graph::kgcs::{KgcsData, KgcsRequest};
-use skillhold_graph::{Graph, GraphAnswer, GraphImport, GraphQuery, GraphReport, QuerySubject};
+use skillhold_graph::{FailedDownload, Graph, GraphAnswer, GraphImport, GraphQuery, GraphReport, QuerySubject};
 use skillhold_model::envelope::Envelope;
 use skillhold_model::{Error, Result, err, limits};
 
@@ -18,27 +18,29 @@ fn open_graph(cx: &Context<'_>) -> Result<Graph> {
     })
 }
 
-/// Lets `fill` add to the graph, or with `fresh` to an empty one. The graph in use changes only if all goes well.
+/// Lets `fill` add to the graph, or with `fresh` to an empty one. It returns what it did without.
+/// If it fails, the graph in use stays as it is.
 pub(super) fn change_graph(
     cx: &Context<'_>,
     fresh: bool,
-    fill: impl FnOnce(&mut GraphImport) -> Result<()>,
+    fill: impl FnOnce(&mut GraphImport) -> Result<Vec<FailedDownload>>,
 ) -> Result<Envelope<GraphReport>> {
     let mut import = GraphImport::begin(&cx.settings.folders.cache, fresh, || cx.ui.waiting_for("another import"))?;
     let kept = |error: Error| Error { message: format!("{}; the graph was not changed", error.message), ..error };
-    fill(&mut import).map_err(kept)?;
+    let failed = fill(&mut import).map_err(kept)?;
     cx.ui.working("Checking the graph's shapes");
     let report = match import.has_news() {
         true => import.finish().map_err(kept)?,
         false => GraphReport { documents: 0, skipped: Vec::new(), dropped: Vec::new(), ..open_graph(cx)?.report },
     };
-    Ok(report.into_envelope(Timestamp::now()))
+    Ok(GraphReport { failed, ..report }.into_envelope(Timestamp::now()))
 }
 
 pub fn import_graph(cx: &Context<'_>, paths: &[PathBuf], fresh: bool) -> Result<Envelope<GraphReport>> {
     let progress = |name: &str| cx.ui.working(&format!("Importing {name}"));
     change_graph(cx, fresh, |import| {
-        paths.iter().try_for_each(|typed| import.path(&cx.absolute(typed), typed, &progress))
+        paths.iter().try_for_each(|typed| import.path(&cx.absolute(typed), typed, &progress))?;
+        Ok(Vec::new())
     })
 }
 

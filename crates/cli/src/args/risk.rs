@@ -74,7 +74,7 @@ pub(crate) enum GraphCommand {
         /// All nine, which is about a gigabyte
         #[arg(long, conflicts_with = "catalogues")]
         all: bool,
-        /// Get one catalogue from a mirror, as in osv=https://mirror.example; repeatable
+        /// Get one catalogue from a file's whole URL, or from a mirror, as in osv=https://mirror.example; repeatable
         #[arg(long, value_name = "CATALOGUE=URL", value_parser = base)]
         from: Vec<(Catalogue, String)>,
         /// Start from an empty graph

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use skillhold_graph::{Catalogue, GraphReport};
+use skillhold_graph::{Catalogue, FailedDownload, GraphReport};
+use skillhold_model::Error;
 use skillhold_model::text::{count, some_of};
 
 use super::{BOLD, DIM, GOOD, Page, Span, most};
@@ -26,6 +27,11 @@ const CONTENTS: [(Catalogue, &str, [&str; 2]); 13] = [
 
 fn counted(amount: usize, [one, several]: [&str; 2]) -> String {
     format!("{amount} {}", if amount == 1 { one } else { several })
+}
+
+pub(crate) fn failure(FailedDownload { catalogue, error }: &FailedDownload) -> Error {
+    let message = format!("{catalogue} is not up to date: {error}");
+    Error { message, file: None, line: None, ..error.clone() }
 }
 
 /// `is_news` is whether an import has just ended.

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Params, params};
 use serde::{Deserialize, Serialize};
-use skillhold_model::{OrLog, Result};
+use skillhold_model::{Code, OrLog, Result};
 use skillhold_store::disk::{self, FileLock};
 
 use self::read::stix;
@@ -56,9 +56,19 @@ struct Staged {
     _lock: FileLock,
 }
 
+impl Staged {
+    /// SQLite would roll a killed import's journal back into the next one's file.
+    fn remove(&self) -> Result<()> {
+        for path in [self.path.with_extension("new-journal"), self.path.clone()] {
+            disk::if_present(fs_err::remove_file(path))?;
+        }
+        Ok(())
+    }
+}
+
 impl Drop for Staged {
     fn drop(&mut self) {
-        disk::if_present(fs_err::remove_file(&self.path)).or_log();
+        self.remove().or_log();
     }
 }
 
@@ -69,20 +79,36 @@ impl GraphImport {
         disk::create_cache_dirs(destination.parent().unwrap_or(cache))?;
         let _lock = FileLock::exclusive(&destination.with_extension("lock"), on_wait)?;
         let staged = Staged { path: destination.with_extension("new"), destination, _lock };
-        disk::if_present(fs_err::remove_file(&staged.path))?;
+        staged.remove()?;
         let old = if fresh { None } else { Graph::open(cache)? };
         if old.is_some() {
             fs_err::copy(&staged.destination, &staged.path)?;
         }
         let database = Connection::open(&staged.path).map_err(failure)?;
-        // Until the swap nothing needs to survive a crash.
-        let settings = "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -65536; BEGIN;";
+        // Until the swap nothing needs to survive a crash. The journal is there for `attempt`.
+        let settings = "PRAGMA journal_mode = DELETE; PRAGMA synchronous = OFF; PRAGMA cache_size = -65536; BEGIN;";
         database.execute_batch(&format!("{settings} {SCHEMA}")).map_err(failure)?;
         database.set_prepared_statement_cache_capacity(32);
         let catalogues = old.map(|old| old.report.catalogues).unwrap_or_default();
         let report = GraphReport { catalogues, ..GraphReport::default() };
         let (dropped, stix, mappings, taken) = Default::default();
         Ok(Self { database, staged, report, dropped, stix, mappings, taken })
+    }
+
+    /// Runs `step`, and if it fails takes back all that it has read. The outer error is the graph's own.
+    pub fn attempt(&mut self, step: impl FnOnce(&mut Self) -> Result<()>) -> Result<Result<()>> {
+        self.database.execute_batch("COMMIT; BEGIN").map_err(failure)?;
+        let before =
+            (self.report.clone(), self.dropped.clone(), self.stix.clone(), self.mappings.clone(), self.taken.clone());
+        match step(self) {
+            Err(error) if matches!(error.code, Code::Io | Code::Damaged) => Err(error),
+            Err(error) => {
+                self.database.execute_batch("ROLLBACK; BEGIN").map_err(failure)?;
+                (self.report, self.dropped, self.stix, self.mappings, self.taken) = before;
+                Ok(Err(error))
+            }
+            Ok(()) => Ok(Ok(())),
+        }
     }
 
     fn run(&self, sql: &str, values: impl Params) -> Result<()> {

@@ -1,5 +1,6 @@
 //! Bounded downloads.
 
+use std::cell::Cell;
 use std::fmt::Display;
 use std::io::{self, BufRead, Cursor, Read};
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
@@ -98,6 +99,9 @@ pub struct ConditionalDownload<'a> {
     pub last_modified: Option<&'a str>,
     /// The least time between two requests, for a publisher who answers 403 to more.
     pub pause: Option<Duration>,
+    /// Shared by a run of downloads: whether the last got no answer at all. If the next gets none either, the machine
+    /// is probably offline, and it is not tried again.
+    pub is_cut_off: &'a Cell<bool>,
 }
 
 #[derive(Debug)]
@@ -114,8 +118,10 @@ impl ConditionalDownload<'_> {
         let conditions = [("if-none-match", self.etag), ("if-modified-since", self.last_modified)];
         let headers = Vec::from_iter(conditions.into_iter().filter_map(|(name, value)| Some((name, value?))));
         let retry = Retry { shortest_wait: self.pause.unwrap_or_default(), progress: Some(progress), ..PATIENT };
+        let was_cut_off = self.is_cut_off.get();
         retry.run(|| {
             let response = client.call(self.url, &headers);
+            self.is_cut_off.set(response.is_err());
             let said = |name| Some(response.as_ref().ok()?.headers().get(name)?.to_str().ok()?.to_owned());
             let etag = said("etag");
             let last_modified = said("last-modified");
@@ -127,6 +133,7 @@ impl ConditionalDownload<'_> {
             let opened = response.and_then(|response| client.body(response, self.url, self.limit));
             let blob = opened.and_then(|body| Ok(spool.append(body)?)).map_err(|error| {
                 let is_transient = matches!(error.code, Code::Network | Code::Timeout)
+                    && !(was_cut_off && self.is_cut_off.get())
                     && (matches!(status, 200 | 429 | 500..) || (status == 403 && self.pause.is_some()));
                 FailedAttempt { is_transient, wait, ..error.into() }
             })?;

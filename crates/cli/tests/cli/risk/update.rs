@@ -1,6 +1,7 @@
 //! `graph update`, against a scripted stand-in for the publishers.
 
 use std::collections::BTreeMap;
+use std::net::TcpListener;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -63,8 +64,11 @@ fn it_gets_what_an_audit_needs_and_then_only_what_has_changed() {
 }
 
 #[test]
-fn a_busy_server_is_asked_a_few_times_and_a_failure_changes_nothing() {
+fn a_busy_server_is_asked_a_few_times_and_an_update_that_gets_nothing_changes_nothing() {
     let world = World::new();
+    let down = publishers(|_| Some((403, String::new())));
+    update(&world, &down, "cwe kev osv").exits(5).says("cwec_latest").says("CISA KEV, OSV failed too");
+    world.run("graph stats").exits(2);
     let asked = AtomicUsize::new(0);
     let shy = publishers(move |_| (asked.fetch_add(1, Ordering::Relaxed) < 2).then(|| (429, String::new())));
     update(&world, &shy, "cwe").exits(0);
@@ -73,14 +77,108 @@ fn a_busy_server_is_asked_a_few_times_and_a_failure_changes_nothing() {
     for (status, body, code, cause, times) in [
         (503, "", 5, "503", 4),
         (403, "", 5, "403", 1),
-        (404, "", 5, "--from osv=URL", 1),
+        (404, "", 5, "--from capec=URL", 1),
         (200, "<html>Log in to this network</html>", 2, "no catalogue in it", 1),
     ] {
-        let server = publishers(move |asked| asked.path.contains("npm").then(|| (status, body.into())));
-        update(&world, &server, "").exits(code).says("npm/all.zip").says(cause).says("was not changed");
-        assert_eq!(server.asked.lock().unwrap().iter().filter(|path| path.contains("npm")).count(), times);
+        let server = publishers(move |_| Some((status, body.into())));
+        update(&world, &server, "capec").exits(code).says("stix-capec.json").says(cause).says("was not changed");
+        assert_eq!(server.asked.lock().unwrap().len(), times);
         assert!(world.tree("home/.cache/skillhold/graph") == before);
     }
+}
+
+#[test]
+fn a_publisher_that_fails_costs_only_its_own_catalogue() {
+    let world = World::new();
+    let blocked = publishers(|asked| asked.path.contains("known_exploited").then(|| (403, String::new())));
+    let report = update(&world, &blocked, "--json").exits(5).json()["data"].take();
+    assert_eq!(strings(&report["catalogues"], "/name"), ["cwe", "capec", "attack", "d3fend", "osv"]);
+    assert_eq!(strings(&report["failed"], "/catalogue"), ["kev", "kev"]);
+    assert_eq!(world.query("pkg:pypi/demo-kit@1.4")["status"], "ok");
+    update(&world, &blocked, "").exits(5).says("CISA KEV is not up to date").says("graph update kev");
+    assert!(world.run("graph stats --json").exits(0).json()["data"].get("failed").is_none());
+
+    update(&world, &publishers(|_| None), "kev").exits(0);
+    let nodes = || world.run("graph stats --json").json()["data"]["nodes"].take();
+    let whole = nodes();
+    assert!(whole["kev"].is_u64());
+    update(&world, &blocked, "").exits(5);
+    update(&world, &blocked, "--fresh").exits(5).says("would lose CISA KEV").says("was not changed");
+    assert_eq!(nodes(), whole);
+}
+
+#[test]
+fn a_machine_that_gets_no_answers_is_patient_only_once() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let words = format!("graph update cwe capec attack --base-url http://{}", listener.local_addr().unwrap());
+    let calls = Arc::new(AtomicUsize::new(0));
+    let counted = Arc::clone(&calls);
+    std::thread::spawn(move || listener.incoming().for_each(|_hung_up| _ = counted.fetch_add(1, Ordering::Relaxed)));
+    World::new().run(&words).exits(5).says("MITRE CAPEC, MITRE ATT&CK failed too");
+    assert_eq!(calls.load(Ordering::Relaxed), 4 + 1 + 1);
+}
+
+#[test]
+fn nothing_stays_of_a_file_that_breaks_off() {
+    let world = World::new().with_graph();
+    let record = |id, ecosystem| catalogues::advisory(id, ecosystem, "late", "2.0.0", None);
+    let files = BTreeMap::from_iter(catalogues::all());
+    let server = publishers(move |asked| match asked.path.rsplit_once("osv-vulnerabilities/") {
+        Some((_, "PyPI/all.zip")) => Some((200, format!("[{}, {{", record("PYSEC-2099-7", "PyPI")))),
+        Some(_) => Some((200, format!("[{}]", record("PYSEC-2099-8", "npm")))),
+        None if asked.path.contains("mappings") => Some((404, String::new())),
+        None if asked.path.contains("d3fend") => Some((200, files["d3fend.json"].replace("D3-AA", "D3-ZZ"))),
+        None => None,
+    });
+    let chain = || world.query("CWE-78")["data"]["chain"].take();
+    let before = chain();
+    let report = update(&world, &server, "d3fend osv --json").exits(5).json()["data"].take();
+    assert_eq!(strings(&report["failed"], "/catalogue"), ["d3fend", "d3fend", "osv"]);
+    assert_eq!((&report["documents"], chain()), (&1.into(), before));
+    for (package, status) in [("pypi/late", "empty"), ("npm/late", "ok"), ("pypi/demo-kit", "ok")] {
+        assert_eq!(world.query(&format!("pkg:{package}"))["status"], status, "{package}");
+    }
+    // It is asked for in full again, and so fails again.
+    update(&world, &server, "osv").exits(2).says("cut short");
+}
+
+#[test]
+fn the_newest_places_come_first_and_an_old_mirror_still_serves() {
+    let world = World::new();
+    let server = publishers(|_| None);
+    update(&world, &server, "d3fend kev").exits(0);
+    let newest = [
+        "/ontologies/d3fend.json",
+        "/api/ontology/inference/d3fend-full-mappings.json",
+        "/cisagov/kev-data/develop/known_exploited_vulnerabilities.json",
+    ];
+    assert_eq!(*server.asked.lock().unwrap(), newest);
+    let old =
+        publishers(move |asked| newest.iter().any(|path| asked.path.ends_with(path)).then(|| (404, String::new())));
+    let words = format!("graph update d3fend kev --fresh --json --from kev={0} --from d3fend={0}/under", old.url);
+    assert_eq!(world.run(&words).exits(0).json()["data"]["documents"], 3);
+    assert!(old.asked.lock().unwrap().contains(&"/under/ontologies/d3fend/1.3.0/d3fend.json".into()));
+}
+
+#[test]
+fn from_takes_the_whole_url_of_each_file() {
+    let world = World::new();
+    let files = BTreeMap::from_iter(catalogues::all());
+    let server = Server::start(move |asked| {
+        let name = asked.path.rsplit('/').next().unwrap();
+        let file = files.get(name).or(files.get("kev.json").filter(|_| ["/feeds/kev", "/get"].contains(&&*asked.path)));
+        (if file.is_some() { 200 } else { 404 }, "text/plain", file.cloned().unwrap_or_default().into_bytes())
+    });
+    let from = |words: &str| world.run(&format!("graph update --fresh {}", words.replace("URL", &server.url)));
+    let report = from("osv --json --from osv=URL/a/pypi.json --from osv=URL/npm.json").exits(0).json();
+    assert_eq!(*server.asked.lock().unwrap(), ["/a/pypi.json", "/npm.json"]);
+    assert!(["osv_pypi", "osv_npm"].iter().all(|key| report["data"]["nodes"][key].is_u64()));
+    for place in ["kev.json", "feeds/kev", "get?name=kev"] {
+        assert!(from(&format!("kev --json --from kev=URL/{place}")).exits(0).json()["data"]["nodes"]["kev"].is_u64());
+    }
+    from("kev --from kev=URL/none.json").exits(5).says("/none.json");
+    // Naming a place for an optional catalogue asks for it.
+    update(&world, &publishers(|_| None), &format!("--from epss={}/epss.csv", server.url)).exits(0).says("FIRST EPSS");
 }
 
 #[test]

@@ -14,7 +14,7 @@ use crate::{Catalogue, GraphId, IdKind};
 
 const ENTERPRISE: &str = "enterprise-attack";
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default)]
 struct Object {
     r#type: String,
@@ -37,13 +37,13 @@ struct Object {
     x_mitre_version: Option<String>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 struct Reference {
     source_name: String,
     external_id: Option<String>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 struct KillChainPhase {
     phase_name: String,
 }
@@ -97,7 +97,7 @@ fn uncited(text: &str) -> String {
 }
 
 /// The newest version of each object that matters, by its STIX id.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Objects(BTreeMap<String, Object>);
 
 impl Objects {

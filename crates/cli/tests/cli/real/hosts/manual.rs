@@ -76,6 +76,7 @@ impl Reader {
         let swaps = vec![
             ("http://localhost:11434", model.server.url.clone()),
             ("https://skills.example.com", "http://127.0.0.1:8080".into()),
+            ("https://mirror.example", graph.url.clone()),
             ("CVE-2021-44228", "CVE-2099-0001".into()),
             ("CWE-494", "CWE-78".into()),
             ("downloaded-code", "command-from-input".into()),
