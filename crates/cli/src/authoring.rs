@@ -40,7 +40,7 @@ impl Authoring<'_> {
 
     fn checked(&self, checked: &CheckReport, format: Format) -> Option<ErrorClass> {
         match format {
-            Format::Sarif => _ = self.terminal.stream(&crate::print::sarif::of_check(&checked.findings)),
+            Format::Sarif => _ = self.terminal.stream(&crate::print::sarif::of_check(&checked.findings, self.cx)),
             Format::Text | Format::Json => {
                 self.terminal.answer(checked, |page| findings::checked(page, checked, self.verbose))
             }

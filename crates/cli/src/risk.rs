@@ -22,7 +22,7 @@ pub(crate) fn audit(
     let envelope = auditor::audit(cx, &args.resolve())?;
     let audited = envelope.data().map_err(Error::clone)?;
     match args.format {
-        Format::Sarif => _ = terminal.stream(&print::sarif::of_audit(audited)),
+        Format::Sarif => _ = terminal.stream(&print::sarif::of_audit(audited, cx)),
         Format::Text | Format::Json => {
             terminal.answer(&envelope, |page| print::audit::audited(page, audited, cx.scope(), verbose))
         }

@@ -55,6 +55,9 @@ pub struct LocatedFinding {
     pub finding: Finding,
     /// Its file, from where the command ran or from the top of the source.
     pub path: String,
+    /// Its skill's folder, where this machine has one.
+    #[serde(skip)]
+    pub on_disk: Option<PathBuf>,
 }
 
 #[derive(Debug, Serialize)]
@@ -97,9 +100,10 @@ pub fn audit(cx: &Context<'_>, audit: &AuditOptions) -> Result<Envelope<AuditRep
     let dependencies_checked = judged.skills.iter().all(|skill| skill.is_checked);
     let mut all = Vec::new();
     let mut skills = Vec::new();
-    for (AuditTarget { name, folder, .. }, skill) in targets.into_iter().zip(judged.skills) {
+    for (AuditTarget { name, folder, on_disk, .. }, skill) in targets.into_iter().zip(judged.skills) {
         let locate = |finding: Finding| LocatedFinding {
             path: skillhold_model::slashed(Path::new(&folder).join(&finding.file)),
+            on_disk: on_disk.clone(),
             finding,
         };
         all.extend(skill.findings.into_iter().map(locate));

@@ -1,7 +1,7 @@
 //! The skills that the words of an `audit` mean.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -18,6 +18,8 @@ pub(crate) struct AuditTarget {
     pub name: String,
     /// What stands before the path of a file in it, for a person to open that.
     pub folder: String,
+    /// None for a remote source, an archive, or a skill that only the store has.
+    pub on_disk: Option<PathBuf>,
     pub files: Arc<Folder>,
 }
 
@@ -67,7 +69,8 @@ fn of_other_scope(cx: &Context<'_>, workspace: &Workspace, word: &str) -> Result
     let unknown =
         |error: Error| Error { message: format!("there is no path `{word}`, and {}", error.message), ..error };
     let skill = inspect_installed(cx, &workspace.ledger, word).map_err(unknown)?;
-    Ok(AuditTarget { name: skill.name.to_string(), folder: cx.scope.show(&skill.folder), files: skill.files.into() })
+    let folder = cx.scope.show(&skill.folder);
+    Ok(AuditTarget { name: skill.name.to_string(), folder, on_disk: Some(skill.folder), files: skill.files.into() })
 }
 
 /// `word` is a path, or any other source.
@@ -93,7 +96,9 @@ fn add_source(
     let shown = prefix(if folder == path { written } else { written.parent().unwrap_or(Path::new("")) });
     let outer = if folder.is_dir() { Path::new(&shown) } else { Path::new("") };
     for (name, inner, files) in read {
-        targets.skills.push(AuditTarget { name, folder: skillhold_model::slashed(outer.join(inner.as_str())), files });
+        let on_disk = folder.is_dir().then(|| folder.join(inner.as_str()));
+        let folder = skillhold_model::slashed(outer.join(inner.as_str()));
+        targets.skills.push(AuditTarget { name, folder, on_disk, files });
     }
     Ok(())
 }
@@ -118,7 +123,12 @@ pub(crate) fn copies_of(cx: &Context<'_>, state: &State, name: &SkillName) -> Re
         let is_private = !cx.settings.profile.reveals_local_files && held.is_some_and(|held| held.in_place.is_some());
         let files = if is_private { Some(PublishedFolder::read(&folder, None)?.files) } else { files_in(&folder)? };
         if let Some(files) = files.filter(|files| seen.insert(files.digest())) {
-            copies.push(AuditTarget { name: name.to_string(), folder: scope.show(&folder), files: files.into() });
+            copies.push(AuditTarget {
+                name: name.to_string(),
+                folder: scope.show(&folder),
+                on_disk: Some(folder),
+                files: files.into(),
+            });
         }
     }
     if !copies.is_empty() {
@@ -128,5 +138,5 @@ pub(crate) fn copies_of(cx: &Context<'_>, state: &State, name: &SkillName) -> Re
         err!(NotFound, "it is locked, and not installed here").hint(format!("{} installs it", scope.command("sync")))
     };
     let files = store.get(held.ok_or_else(unsynced)?.stored_copy())?.ok_or_else(|| lost(name))?;
-    Ok(vec![AuditTarget { name: name.to_string(), folder: name.to_string(), files }])
+    Ok(vec![AuditTarget { name: name.to_string(), folder: name.to_string(), on_disk: None, files }])
 }

@@ -110,7 +110,7 @@ impl<'a> Context<'a> {
         self.database.get_or_init(open).clone().map(Some)
     }
 
-    pub(crate) fn absolute(&self, typed: &Path) -> PathBuf {
+    pub fn absolute(&self, typed: &Path) -> PathBuf {
         as_written(&self.settings.cwd, &self.scope.machine.home, &typed.to_string_lossy())
     }
 }

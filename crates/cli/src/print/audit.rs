@@ -91,7 +91,7 @@ fn group(page: &mut Page, findings: &[&LocatedFinding], weaknesses: &BTreeMap<Gr
     };
     page.line([severity(first.severity), Span::new(BOLD, format!(" {}", row.id)), format!(": {}.", row.reason).into()]);
     let shown = if verbose || first.severity >= Severity::High { usize::MAX } else { MOST_OF_A_RULE };
-    for LocatedFinding { finding, path } in findings.iter().take(shown) {
+    for LocatedFinding { finding, path, .. } in findings.iter().take(shown) {
         let place = Span::new(BOLD, format!("  {path}:{}: ", finding.line));
         page.line([place, Span::from(&finding.message), Span::new(DIM, format!(" [{:.8}]", finding.fingerprint))]);
         let detail =

@@ -143,7 +143,7 @@ fn a_baseline_silences_a_finding_until_its_code_changes() {
     assert!(world.read(BASELINE).contains("reason = \"ours\""));
     world.run("audit ../kit --no-baseline").exits(1);
     let results = world.run("audit ../kit --format sarif").exits(0).json()["runs"][0]["results"].take();
-    assert_eq!([0, 1].map(|at| &results[at]["suppressions"]), [&json!([]), &json!([{ "kind": "external" }])]);
+    assert_eq!(strings(&results, "/ruleId"), ["predictable-temp-file"]);
 
     world.edit("kit/skills/a/set up.sh", "curl", "# Moved.\n  curl");
     world.run("audit ../kit").exits(0);

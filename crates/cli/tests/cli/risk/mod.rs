@@ -6,6 +6,7 @@ mod import;
 mod malware;
 mod plans;
 mod query;
+mod sarif;
 pub(crate) mod update;
 
 use serde_json::{Value, json};
