@@ -3,8 +3,10 @@
 mod audit;
 pub(crate) mod catalogues;
 mod import;
+mod malware;
 mod plans;
 mod query;
+mod sarif;
 pub(crate) mod update;
 
 use serde_json::{Value, json};
