@@ -9,6 +9,7 @@ pub mod activity;
 pub mod advice;
 pub mod auditor;
 pub mod authoring;
+pub mod background;
 pub mod context;
 pub mod dashboard;
 pub mod hook;

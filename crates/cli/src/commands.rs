@@ -133,8 +133,8 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<ErrorClass>> 
         Command::Teach(args) => teach::teach(cx, args, &cli.global, terminal)?,
         Command::Feedback(args) => evolve::feedback(cx, args, terminal)?,
         Command::Evolve(command) => evolve::evolve(cx, command, &cli.global, terminal)?,
-        // Its exit code is its script's, so `main` has taken it.
-        Command::Run(_) => None,
+        // One that starts a script exits with that script's code, so `main` has taken it.
+        Command::Run(args) => permits::background(cx, args, terminal)?,
         Command::Permit(command) => permits::permit(cx, command, cli, terminal)?,
         Command::Audit(args) => risk::audit(cx, args, verbose, terminal)?,
         Command::Graph(command) => risk::graph(cx, command, &cli.global, terminal)?,
@@ -164,7 +164,12 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<ErrorClass>> 
             terminal.answer(&keyed("receipts", &receipts), |page| print::confirmed(page, &receipts));
             None
         }
-        Command::Doctor { hosts, timeout } => {
+        Command::Doctor { apparmor_profile: true, .. } => {
+            let profile = verifier::apparmor_profile(cx);
+            terminal.answer(&keyed("profile", &profile), |page| profile.lines().for_each(|line| page.line([line])));
+            None
+        }
+        Command::Doctor { hosts, timeout, .. } => {
             let checkup = verifier::doctor(cx, &hosts.resolve()?, timeout.limit())?;
             terminal.answer(&checkup, |page| print::checkup(page, &checkup, verbose));
             checkup.trouble()

@@ -86,7 +86,9 @@ fn run(cli: &Cli, command: &str) -> u8 {
         Command::Serve(serve) if serve.listen().is_none() => None,
         other => Form::of(command, cli.global.json, matches!(other, Command::Find(find) if find.batch.is_some())),
     };
-    if let Command::Run(args) = &cli.command {
+    if let Command::Run(args) = &cli.command
+        && args.starts_a_script()
+    {
         let code = permits::run(cli, args, &terminal);
         return terminal.finish().map_or(code, |lost| exit_code(Some(lost)));
     }

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use serde_json::json;
 use skillhold_app::context::Context;
-use skillhold_app::{permits, runner};
+use skillhold_app::{background, permits, runner};
 use skillhold_model::{ErrorClass, Result};
 use skillhold_permit::Verdict;
 use skillhold_sandbox::Streams;
@@ -25,8 +25,18 @@ pub(crate) fn run(cli: &Cli, args: &RunArgs, terminal: &Terminal) -> u8 {
         Err(error) => return terminal.fail(&error, Form::of("run", json, false)).map_or(0, |_| NOT_STARTED),
     };
     let answer = runner::run(cx, &args.resolve(), &Streams::attended(json));
-    terminal.envelope(&answer, |ran| terminal.aside(|page| print::permits::ran(page, ran)));
+    terminal.envelope(&answer, |ran| terminal.aside(|page| print::runs::ran(page, ran)));
     answer.data().map_or(NOT_STARTED, |ran| ran.exit_code)
+}
+
+/// `run --list` and `run --stop`.
+pub(crate) fn background(cx: &Context<'_>, args: &RunArgs, terminal: &Terminal) -> Result<Option<ErrorClass>> {
+    let (key, runs) = match args.stop {
+        true => ("stopped", background::stop(cx, args.name.as_deref())?),
+        false => ("runs", background::list(cx)?),
+    };
+    terminal.answer(&json!({ key: runs }), |page| print::runs::background(page, &runs, cx.scope(), args.stop));
+    Ok(None)
 }
 
 pub(crate) fn permit(

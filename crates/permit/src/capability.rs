@@ -152,7 +152,7 @@ capabilities! {
     ProjectWrite PermissionRow {
         id: "filesystem.project.write",
         description: "Change the project's files, but for .git, hosts' settings, skills and Skillhold's own",
-        remediation: "Commit your work before you let a script change it",
+        remediation: "Grant it, and run the script again",
         ..SCRIPT
     },
     HomeRead PermissionRow {
@@ -164,6 +164,15 @@ capabilities! {
         remediation: "Copy the file into the project, or grant its path alone",
         ..SCRIPT
     },
+    HomeWrite PermissionRow {
+        id: "filesystem.home.write",
+        by: ScopeType::Path,
+        default: Deny,
+        privacy: Privacy::Medium,
+        description: "Read and change a file or folder outside the project, with no undo",
+        remediation: "Have the script write to the project, or grant that path if no program runs what is in it",
+        ..SCRIPT
+    },
     NetworkConnect PermissionRow {
         id: "network.connect",
         class: PermissionClass::Network,
@@ -171,6 +180,13 @@ capabilities! {
         privacy: Privacy::Medium,
         description: "Connect to a host, and send it whatever the script can read",
         remediation: "Grant each host that you trust with the project's files",
+        ..SCRIPT
+    },
+    NetworkListen PermissionRow {
+        id: "network.listen",
+        class: PermissionClass::Network,
+        description: "Serve on this machine's loopback, and keep running after the call",
+        remediation: "Any program here can reach such a server; `skillhold run --stop` ends it",
         ..SCRIPT
     },
     EnvRead PermissionRow {

@@ -11,16 +11,23 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use skillhold_model::Error;
 
-use crate::{Handle, View};
+use crate::{Handle, Layer, TempOutput, View};
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Job {
     /// The program and its arguments. With none, the sandbox is only set up.
     pub command: Vec<OsString>,
     /// All of its environment, but for what points to the scratch folder and the proxy.
     pub variables: Vec<(OsString, OsString)>,
     pub folder: PathBuf,
+    /// The folder that it works for, which `view` may give a private layer.
+    pub project: PathBuf,
     pub view: View,
+    /// Whether it does without that layer.
+    pub writes_in_place: bool,
+    /// Lets it listen on the machine's loopback, and leave processes running. If it leaves any, a file is made at this
+    /// path. That is locked for as long as they run, and deleting it ends them.
+    pub background_record: Option<PathBuf>,
     /// Whether `/proc` shows the machine's processes, and not only its own.
     pub sees_processes: bool,
     pub limits: Limits,
@@ -60,10 +67,54 @@ pub struct JobExit {
     /// As a shell gives it: 128 and the number of a signal that ended it.
     pub code: u8,
     pub excess: Option<ExceededLimit>,
-    /// The locked paths that it tried to create or move.
-    pub refused: BTreeSet<String>,
-    /// The arguments that name a file which it left in its scratch folder.
-    pub discarded: Vec<String>,
+    /// Whether it was ended since it went on after a write to the project was refused. Then it has no code.
+    pub was_cut_short: bool,
+    pub refused: BTreeSet<Refusal>,
+    /// The names of the processes that outlived it.
+    pub leftovers: BTreeSet<String>,
+    /// If those go on in the background, the ports on which they listen. Otherwise they have been ended.
+    pub background: Option<BTreeSet<u16>>,
+    #[serde(skip)]
+    pub layer: Option<Layer>,
+    #[serde(skip)]
+    pub temporary: Vec<TempOutput>,
+}
+
+/// Something that a program tried, and that the sandbox kept from it.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Refusal {
+    Read(#[serde(with = "lossy")] PathBuf),
+    /// A change to what must exist.
+    Write(#[serde(with = "lossy")] PathBuf),
+    /// A write that makes its path if need be.
+    Create(#[serde(with = "lossy")] PathBuf),
+    /// A write to the private home folder, by its path in the real one.
+    Discarded(#[serde(with = "lossy")] PathBuf),
+    /// A write to or under this path, which has another owner or group and so cannot be copied to the private layer.
+    Foreign(#[serde(with = "lossy")] PathBuf),
+    Socket(#[serde(with = "lossy")] PathBuf),
+    Listen(u16),
+    /// More at once than the usual limit.
+    Memory,
+}
+
+impl Refusal {
+    pub fn is_write(&self) -> bool {
+        matches!(self, Self::Write(_) | Self::Create(_) | Self::Foreign(_))
+    }
+}
+
+/// A program can try a path that is not UTF-8, and must be reported all the same.
+mod lossy {
+    use std::path::{Path, PathBuf};
+
+    pub(super) fn serialize<S: serde::Serializer>(path: &Path, to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_str(&path.to_string_lossy())
+    }
+
+    pub(super) fn deserialize<'de, D: serde::Deserializer<'de>>(from: D) -> Result<PathBuf, D::Error> {
+        serde::Deserialize::deserialize(from)
+    }
 }
 
 impl JobExit {
@@ -104,9 +155,12 @@ pub enum SandboxLevel {
     Full {
         landlock: u32,
     },
-    /// Unix sockets are all closed, and cannot be granted.
-    NoSockets {
+    /// Landlock and seccomp with no namespaces, for this cause.
+    Basic {
         landlock: u32,
+        cause: String,
+        #[serde(rename = "cure")]
+        fix: Option<String>,
     },
     /// On macOS, once its self-test has passed.
     Seatbelt,

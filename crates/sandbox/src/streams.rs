@@ -1,7 +1,7 @@
 //! A program's standard streams: the user's own, or pipes whose output is kept.
 
 use std::collections::VecDeque;
-use std::io::{self, Read};
+use std::io::{self, Read, Seek};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread::JoinHandle;
@@ -59,7 +59,11 @@ pub struct Captured {
 }
 
 #[derive(Debug)]
-pub(crate) struct Readers(Option<[JoinHandle<(String, bool)>; 2]>);
+pub(crate) enum Readers {
+    None,
+    Pipes([JoinHandle<(String, bool)>; 2]),
+    Files([std::fs::File; 2]),
+}
 
 impl Streams {
     pub fn attended(captured: bool) -> Self {
@@ -74,6 +78,14 @@ impl Streams {
     /// Asks the program that has a clone of these to end, and soon makes it.
     pub fn stop(&self) {
         self.signal.store(SIGTERM as usize, Ordering::Relaxed);
+    }
+
+    /// Drops what was typed while the program had the terminal, so that it cannot answer a question of ours.
+    pub fn discard_typed_input(&self) {
+        #[cfg(unix)]
+        if self.attended {
+            rustix::termios::tcflush(io::stdin(), rustix::termios::QueueSelector::IFlush).ok();
+        }
     }
 
     pub(crate) fn take_signal(&self) -> Option<i32> {
@@ -91,7 +103,8 @@ impl Streams {
         }
     }
 
-    pub(crate) fn open(&self) -> io::Result<([Handle; 3], Readers)> {
+    /// If processes `may_stay` after the run, output is kept in files, since a pipe with no reader would kill them.
+    pub(crate) fn open(&self, may_stay: bool) -> io::Result<([Handle; 3], Readers)> {
         let stdin = match self.attended {
             true => duplicate(io::stdin())?,
             false => fs_err::File::open(NULL_DEVICE)?.into_file().into(),
@@ -99,20 +112,31 @@ impl Streams {
         if !self.captured {
             let stdout = duplicate(io::stdout())?;
             let stderr = duplicate(io::stderr())?;
-            return Ok(([stdin, stdout, stderr], Readers(None)));
+            return Ok(([stdin, stdout, stderr], Readers::None));
+        }
+        if may_stay {
+            let [stdout, stderr] = [tempfile::tempfile()?, tempfile::tempfile()?];
+            let readers = Readers::Files([stdout.try_clone()?, stderr.try_clone()?]);
+            return Ok(([stdin, stdout.into(), stderr.into()], readers));
         }
         let (out, stdout) = io::pipe()?;
         let (err, stderr) = io::pipe()?;
         let readers = [out, err].map(|pipe| std::thread::spawn(|| both_ends(pipe)));
-        Ok(([stdin, stdout.into(), stderr.into()], Readers(Some(readers))))
+        Ok(([stdin, stdout.into(), stderr.into()], Readers::Pipes(readers)))
     }
 }
 
 impl Readers {
-    /// Waits until every writer has closed.
+    /// Waits until every writer of a pipe has closed.
     pub(crate) fn finish(self) -> Captured {
-        let Some(readers) = self.0 else { return Captured::default() };
-        let [(stdout, out_cut), (stderr, err_cut)] = readers.map(|reader| reader.join().unwrap_or_default());
+        let [(stdout, out_cut), (stderr, err_cut)] = match self {
+            Self::None => return Captured::default(),
+            Self::Pipes(readers) => readers.map(|reader| reader.join().unwrap_or_default()),
+            Self::Files(files) => files.map(|mut file| {
+                let length = file.stream_position().and_then(|length| file.rewind().map(|()| length));
+                both_ends(file.take(length.or_log().unwrap_or_default()))
+            }),
+        };
         Captured { stdout, stderr, truncated: out_cut || err_cut }
     }
 }

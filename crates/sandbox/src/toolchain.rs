@@ -10,7 +10,7 @@ use skillhold_model::{Code, Error, Result, err};
 use skillhold_store::trace;
 
 use crate::View;
-use crate::view::SYSTEM;
+use crate::view::is_system;
 use skillhold_os::environment::Variables;
 use skillhold_os::programs::{find_in, listed_in};
 
@@ -85,6 +85,8 @@ impl Toolchain<'_> {
         variables.insert("PATH".into(), std::env::join_paths(self.search_path()).unwrap_or_default());
         // A skill's folder cannot be written, and each try would be reported.
         variables.insert("PYTHONDONTWRITEBYTECODE".into(), "1".into());
+        // Nor can git's own files. And its settings for the whole machine are not shown.
+        variables.extend([("GIT_OPTIONAL_LOCKS".into(), "0".into()), ("GIT_CONFIG_NOSYSTEM".into(), "1".into())]);
         variables.extend(self.venv.clone().map(|venv| ("VIRTUAL_ENV".into(), venv.into())));
         variables
     }
@@ -186,10 +188,6 @@ impl Toolchain<'_> {
 fn by_extension(script: &Path) -> Option<&'static str> {
     let extension = script.extension()?;
     BY_EXTENSION.iter().find(|(own, _)| extension.eq_ignore_ascii_case(own)).map(|(_, name)| *name)
-}
-
-fn is_system(path: &Path) -> bool {
-    SYSTEM.iter().any(|folder| path.starts_with(folder))
 }
 
 fn is_program(path: &Path) -> bool {

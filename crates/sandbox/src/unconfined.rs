@@ -20,7 +20,7 @@ pub(crate) fn run_child(
     ends_all: bool,
     mut meanwhile: impl FnMut(),
 ) -> Result<(JobExit, Captured)> {
-    let (descriptors, readers) = streams.open()?;
+    let (descriptors, readers) = streams.open(false)?;
     let reads_terminal = descriptors[0].is_terminal();
     streams.begin()?;
     let mut tree = ProcessTree::spawn(job.launcher(descriptors), reads_terminal)?;

@@ -16,6 +16,8 @@ fn refusal() -> Error {
 }
 
 impl Sandbox {
+    pub const WATCHES: bool = false;
+
     pub fn start(_binary: &Path) -> Result<Self> {
         Err(refusal())
     }
@@ -30,6 +32,7 @@ impl Sandbox {
         _: &Streams,
         _: Arc<dyn ConnectPolicy>,
         _: impl FnOnce() -> Result<()>,
+        _: impl Fn(u16),
     ) -> Result<(JobExit, Captured)> {
         match self {}
     }

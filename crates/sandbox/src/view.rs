@@ -12,8 +12,6 @@ pub(crate) const SYSTEM: [&str; 9] =
     ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store", "/sys/devices/system/cpu"];
 /// The scratch folder, which is in memory and ends with the run.
 pub(crate) const SCRATCH: &str = "/skillhold";
-pub(crate) const SCRATCH_TMP: &str = "/skillhold/tmp";
-pub(crate) const SCRATCH_HOME: &str = "/skillhold/home";
 /// Parts of it that stand where programs expect to write.
 pub(crate) const COMMON: [&str; 3] = ["/tmp", "/var/tmp", "/dev/shm"];
 /// The first version of Landlock that tells one Unix socket from another.
@@ -22,7 +20,12 @@ pub(crate) const SOCKETS_BY_PATH: u32 = 9;
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum ViewLayer {
     Read,
+    /// Writes go straight to the files.
     Write,
+    /// Writes go to a private layer. Where there can be none, they go straight to the files or are refused.
+    Staged {
+        may_write: bool,
+    },
     /// A Unix socket that takes connections.
     Socket,
     /// As it is, be it there or not, inside a folder that can be written.
@@ -38,7 +41,16 @@ pub(crate) enum ViewLayer {
 
 impl ViewLayer {
     pub(crate) fn shows(&self) -> bool {
-        matches!(self, Self::Read | Self::Write | Self::Socket | Self::Locked)
+        matches!(self, Self::Read | Self::Socket | Self::Locked) || self.is_writable()
+    }
+
+    pub(crate) fn is_writable(&self) -> bool {
+        matches!(self, Self::Write | Self::Staged { .. })
+    }
+
+    /// Whether it keeps what is really there from being read.
+    pub(crate) fn covers(&self) -> bool {
+        matches!(self, Self::Hidden | Self::Text(_))
     }
 
     /// Of two layers at one path, the higher stays.
@@ -47,7 +59,7 @@ impl ViewLayer {
             Self::Blank | Self::Link(_) => 0,
             Self::Read => 1,
             Self::Socket => 2,
-            Self::Write => 3,
+            Self::Write | Self::Staged { .. } => 3,
             Self::Locked => 4,
             Self::Text(_) => 5,
             Self::Hidden => 6,
@@ -64,6 +76,8 @@ pub struct View {
     #[serde(skip)]
     locks: BTreeSet<PathBuf>,
     home: PathBuf,
+    /// Known once it is finished.
+    scratch: PathBuf,
 }
 
 impl View {
@@ -82,6 +96,11 @@ impl View {
 
     pub fn write(&mut self, path: &Path) {
         self.open(path, &ViewLayer::Write);
+    }
+
+    /// Gives the folder `path` a private layer. `may_write` says whether its changes are sure to be accepted.
+    pub fn stage(&mut self, path: &Path, may_write: bool) {
+        self.open(path, &ViewLayer::Staged { may_write });
     }
 
     /// Lets the program connect to the Unix socket at `path`, or to those that are in that folder now.
@@ -131,6 +150,13 @@ impl View {
         self.settled().over(&trace(path).0).is_some_and(ViewLayer::shows)
     }
 
+    /// Whether the program can change or make `path`.
+    pub fn lets_write(&self, path: &Path) -> bool {
+        let settled = self.settled();
+        let is_pinned = |pinned: &PathBuf| folded(path).starts_with(pinned) || pinned.starts_with(folded(path));
+        settled.over(path).is_some_and(ViewLayer::is_writable) && !settled.pinned().iter().any(is_pinned)
+    }
+
     fn cover(&mut self, path: &Path, layer: ViewLayer) {
         let (real, _) = trace(path);
         // A link in a stranger's project must not switch off `/dev/null`, nor stand for a missing file.
@@ -159,8 +185,30 @@ impl View {
 
     /// The layer that decides `path`.
     pub(crate) fn over(&self, path: &Path) -> Option<&ViewLayer> {
-        let own = path.ancestors().find_map(|folder| self.layers.get(folder));
-        own.or_else(|| SYSTEM.iter().any(|folder| path.starts_with(folder)).then_some(&ViewLayer::Read))
+        self.own_layer_over(path).or_else(|| is_system(path).then_some(&ViewLayer::Read))
+    }
+
+    pub(crate) fn own_layer_over(&self, path: &Path) -> Option<&ViewLayer> {
+        path.ancestors().find_map(|folder| self.layers.get(folder))
+    }
+
+    /// The paths that must stay as they are inside a writable folder. They are [`folded`].
+    pub(crate) fn pinned(&self) -> Vec<PathBuf> {
+        let is_in_writable =
+            |path: &Path| path.parent().and_then(|up| self.over(up)).is_some_and(ViewLayer::is_writable);
+        let is_fixed = |layer: &ViewLayer| !layer.is_writable() && !matches!(layer, ViewLayer::Link(_));
+        let pinned = self.layers.iter().filter(|(path, layer)| is_fixed(layer) && is_in_writable(path));
+        pinned.map(|(path, _)| folded(path)).collect()
+    }
+
+    pub(crate) fn with_no_private_layer(&self) -> Self {
+        let mut view = self.clone();
+        for layer in view.layers.values_mut() {
+            if let ViewLayer::Staged { may_write } = layer {
+                *layer = if *may_write { ViewLayer::Write } else { ViewLayer::Read };
+            }
+        }
+        view
     }
 
     /// The same view, with no layer that changes nothing.
@@ -170,7 +218,7 @@ impl View {
             let is_shown = settled.over(path).is_some_and(ViewLayer::shows);
             let counts = match layer {
                 ViewLayer::Read | ViewLayer::Link(_) | ViewLayer::Blank => !is_shown,
-                ViewLayer::Write | ViewLayer::Socket | ViewLayer::Locked => true,
+                ViewLayer::Write | ViewLayer::Staged { .. } | ViewLayer::Socket | ViewLayer::Locked => true,
                 ViewLayer::Hidden | ViewLayer::Text(_) => is_shown,
             };
             if counts {
@@ -178,16 +226,16 @@ impl View {
             }
         }
         for path in &self.locks {
-            if settled.over(path) == Some(&ViewLayer::Write) {
+            if settled.over(path).is_some_and(ViewLayer::is_writable) {
                 settled.layers.insert(path.clone(), ViewLayer::Locked);
             }
         }
         settled
     }
 
-    /// The layers to mount, for a program that starts in `folder`.
-    pub(crate) fn finished(&self, folder: &Path) -> Self {
-        let mut view = self.settled();
+    /// The layers to mount, for a settled view and a program that starts in `folder`.
+    pub(crate) fn finished(&self, folder: &Path, scratch: &Path) -> Self {
+        let mut view = Self { scratch: scratch.to_owned(), ..self.clone() };
         let is_there = is_ours(folder) || COMMON.iter().any(|own| Path::new(own).starts_with(folder));
         if !is_there && !view.over(folder).is_some_and(ViewLayer::shows) {
             view.put(folder.to_owned(), ViewLayer::Blank);
@@ -204,7 +252,7 @@ impl View {
                 && (layer.shows() || matches!(layer, ViewLayer::Link(_)))
                 && !path.ancestors().skip(1).any(|folder| view.layers.get(folder).is_some_and(ViewLayer::shows))
             {
-                extras.push((Path::new(SCRATCH_HOME).join(inner), ViewLayer::Link(path.clone())));
+                extras.push((view.private_home().join(inner), ViewLayer::Link(path.clone())));
             }
         }
         extras.into_iter().for_each(|(path, layer)| view.put(path, layer));
@@ -212,9 +260,31 @@ impl View {
     }
 
     /// What `HOME` is inside.
-    pub(crate) fn inner_home(&self) -> &Path {
-        if self.over(&self.home).is_some_and(ViewLayer::shows) { &self.home } else { Path::new(SCRATCH_HOME) }
+    pub(crate) fn inner_home(&self) -> PathBuf {
+        if self.over(&self.home).is_some_and(ViewLayer::shows) { self.home.clone() } else { self.private_home() }
     }
+
+    pub(crate) fn scratch(&self) -> &Path {
+        &self.scratch
+    }
+
+    pub(crate) fn private_home(&self) -> PathBuf {
+        self.scratch.join("home")
+    }
+
+    /// The path in the user's home folder that `path`, in the private one, stands for.
+    pub(crate) fn in_real_home(&self, path: &Path) -> Option<PathBuf> {
+        Some(self.home.join(path.strip_prefix(&self.scratch).ok()?.strip_prefix("home").ok()?))
+    }
+}
+
+/// In lower case, since some file systems ignore case.
+pub(crate) fn folded(path: &Path) -> PathBuf {
+    path.to_string_lossy().to_lowercase().into()
+}
+
+pub(crate) fn is_system(path: &Path) -> bool {
+    SYSTEM.iter().any(|folder| path.starts_with(folder))
 }
 
 fn is_socket(metadata: &std::fs::Metadata) -> bool {
@@ -225,7 +295,7 @@ fn is_socket(metadata: &std::fs::Metadata) -> bool {
 }
 
 /// Whether the sandbox has its own of `path`, which no layer may replace.
-fn is_ours(path: &Path) -> bool {
+pub(crate) fn is_ours(path: &Path) -> bool {
     ["/proc", "/dev", SCRATCH].iter().any(|own| path.starts_with(own)) && !path.starts_with("/dev/shm")
 }
 

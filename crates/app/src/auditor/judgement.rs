@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use skillhold_audit::{AuditRule, Dependency, Need, SkillAudit};
+use skillhold_audit::{AuditRule, Dependency, SkillAudit};
 use skillhold_graph::{Exposure, Flaw, Graph, Malware, MalwareExtent};
 use skillhold_install::skill_file;
 use skillhold_model::Result;
@@ -15,7 +15,7 @@ use skillhold_permit::{Permission, PermissionKind};
 use skillhold_store::Folder;
 
 use crate::context::Context;
-use crate::permits::is_withheld;
+use crate::permits::needed_permission;
 
 /// All that an audit has to say of one skill.
 #[derive(Debug)]
@@ -77,18 +77,7 @@ fn permissions(inspection: &SkillAudit, folder: &Folder) -> (Vec<InferredPermiss
     let parse = |text: &str| Permission::parse_for_script(text, &|path| PathBuf::from(path)).ok();
     let asked = skill_file(folder).map(|skill| skill.permissions).unwrap_or_default();
     let asked = Vec::from_iter(asked.iter().filter_map(|ask| parse(ask)));
-    let needed = inspection.needs.iter().filter_map(|(need, place)| {
-        let permission = match need {
-            Need::Host(host) => parse(&format!("{}:{host}", PermissionKind::NetworkConnect))?,
-            Need::Variable(name) => {
-                parse(&format!("{}:{name}", PermissionKind::EnvRead)).filter(|_| is_withheld(name))?
-            }
-            Need::HomePath(path) => parse(&format!("{}:{path}", PermissionKind::HomeRead))?,
-            Need::ProjectSecrets => PermissionKind::SecretsRead.into(),
-            Need::Writing => PermissionKind::ProjectWrite.into(),
-        };
-        Some((permission, place))
-    });
+    let needed = inspection.needs.iter().filter_map(|(need, place)| Some((needed_permission(need, parse)?, place)));
     let needed = Vec::from_iter(needed);
     // A URL with no port is at that of HTTP or HTTPS.
     let meets = |ask: &Permission, need: &Permission| {

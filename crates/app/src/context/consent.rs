@@ -6,7 +6,7 @@ use skillhold_permit::Term;
 
 const MOST_SHOWN_CHARS: usize = 300;
 
-/// What a person is asked before a script starts.
+/// What a person is asked before a script starts, or before its changes are applied.
 #[derive(Debug, Clone, PartialEq)]
 pub struct ConsentQuestion {
     pub skill: SkillName,
@@ -17,6 +17,8 @@ pub struct ConsentQuestion {
     pub command: String,
     /// Each permission, with what it means.
     pub permissions: Vec<(String, String)>,
+    /// What the script has done to its private layer, if it has run already.
+    pub changes: Vec<String>,
     /// Whether the policy lets an approval be kept as a grant.
     pub can_keep: bool,
 }
@@ -48,6 +50,9 @@ impl ConsentQuestion {
 
     pub fn heading(&self) -> String {
         let command = clipped(&one_line(&self.command), MOST_SHOWN_CHARS);
+        if !self.changes.is_empty() {
+            return format!("The skill {} has run `{command}`. Its changes are not in the project yet", self.who());
+        }
         format!("The skill {} is about to run `{command}`. This is asked for it", self.who())
     }
 }

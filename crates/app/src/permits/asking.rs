@@ -95,6 +95,7 @@ pub(crate) fn consent_question(
         is_edited: subject.drifted_from.is_some(),
         command,
         permissions: permissions.iter().map(described).collect(),
+        changes: Vec::new(),
         can_keep: gate.decide(&PermissionKind::ChangeGrants.into(), subject).verdict != Verdict::Deny,
     }
 }

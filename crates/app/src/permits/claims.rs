@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde::Serialize;
+use skillhold_audit::Need;
 use skillhold_model::{Digest, Error, Result, err};
 use skillhold_permit::{
     Decision, Effect, Grant, Permission, PermissionKind, PermissionScope, PolicyRule, Reason, RuleOwner, Subject,
@@ -187,4 +188,15 @@ const OWN_VARIABLES: [&str; 8] = ["HOME", "PWD", "OLDPWD", "SHELL", "SHLVL", "TM
 /// Whether a script needs a permission to see the variable `name`.
 pub(crate) fn is_withheld(name: &str) -> bool {
     !OWN_VARIABLES.contains(&name) && !skillhold_sandbox::Toolchain::passes(name)
+}
+
+/// The permission for what the audit sees a skill use, if that takes one. `parse` reads `ID:SCOPE`.
+pub(crate) fn needed_permission(need: &Need, parse: impl Fn(&str) -> Option<Permission>) -> Option<Permission> {
+    match need {
+        Need::Host(host) => parse(&format!("{}:{host}", PermissionKind::NetworkConnect)),
+        Need::Variable(name) => parse(&format!("{}:{name}", PermissionKind::EnvRead)).filter(|_| is_withheld(name)),
+        Need::HomePath(path) => parse(&format!("{}:{path}", PermissionKind::HomeRead)),
+        Need::ProjectSecrets => Some(PermissionKind::SecretsRead.into()),
+        Need::Writing => Some(PermissionKind::ProjectWrite.into()),
+    }
 }

@@ -1,6 +1,6 @@
 //! `permit list`, `explain`, `grant` and `revoke`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
@@ -14,9 +14,10 @@ use skillhold_permit::{
 use skillhold_store::Ledger;
 
 use super::asking::{consent_question, settle_prompt};
-use super::claims::{Claim, ExplainedDecision, claims_for, read_grants, unexpired};
+use super::claims::{Claim, ExplainedDecision, claims_for, needed_permission, read_grants, unexpired};
+use crate::background;
 use crate::context::{ConsentQuestion, Context, Grants, USER_POLICY};
-use crate::inventory::{inspect_installed, inspect_named_or_folder, written_paths};
+use crate::inventory::{Inspected, inspect_installed, inspect_named_or_folder, written_paths};
 
 #[derive(Debug, Serialize)]
 pub struct PermitList {
@@ -148,14 +149,14 @@ pub fn explain(cx: &Context<'_>, name: &str, typed: &[String]) -> Result<Explain
     })
 }
 
-/// Grants the skill `name` the permissions `typed`, or all that it asks for.
+/// Grants the skill `name` the permissions `typed`, or all that it asks for or appears to use.
 pub fn grant(cx: &Context<'_>, name: &str, typed: &[String], term: Term) -> Result<Vec<ListedGrant>> {
     let gate = cx.gate();
     let ledger = cx.settled_ledger()?;
     let skill = inspect_named_or_folder(cx, &ledger, name)?;
     let subject = &skill.subject;
     let name = &skill.name;
-    let wanted = if typed.is_empty() { skill.asks.clone() } else { typed_permissions(cx, typed, true)? };
+    let wanted = if typed.is_empty() { declared_and_inferred(cx, &skill) } else { typed_permissions(cx, typed, true)? };
     if wanted.is_empty() {
         let hint = format!("name one, as in `skillhold permit grant {name} filesystem.project.write`");
         return Err(err!(Usage, "`{name}` asks for no permission that can be given").hint(hint));
@@ -193,6 +194,26 @@ pub fn grant(cx: &Context<'_>, name: &str, typed: &[String], term: Term) -> Resu
     grants.iter_mut().zip(ids).for_each(|(grant, id)| grant.id = Some(id));
     let folders = project_folders(cx, &ledger)?;
     Ok(grants.into_iter().map(|grant| shown(grant, &folders, true)).collect())
+}
+
+/// What an install plan lists for the skill: what it declares, and what it appears to use.
+fn declared_and_inferred(cx: &Context<'_>, skill: &Inspected) -> Vec<Permission> {
+    let decide = |permission: &Permission| cx.gate().decide(permission, &skill.subject);
+    // Where a rule lets grants pass with nobody asked, a guess adds nothing to a declaration, and lifts no denial.
+    let is_seen = decide(&PermissionKind::ChangeGrants.into()).is_open();
+    if !is_seen && !skill.asks.is_empty() {
+        return skill.asks.clone();
+    }
+    let is_offered = |one: &Permission| {
+        let decision = decide(one);
+        let can_be_given = decision.is_open() || is_seen && !decision.allows() && !decision.is_final;
+        can_be_given && !skill.asks.iter().any(|ask| ask.covers(one))
+    };
+    let parse = |text: &str| typed_permissions(cx, &[text.to_owned()], true).ok()?.pop();
+    let inspections = skillhold_audit::inspect(&[(skill.name.as_str(), &skill.files)]);
+    let inferred =
+        inspections.iter().flat_map(|found| found.needs.keys()).filter_map(|need| needed_permission(need, parse));
+    skill.asks.iter().cloned().chain(BTreeSet::from_iter(inferred.filter(is_offered))).collect()
 }
 
 fn agree_to_grant(cx: &Context<'_>, subject: &Subject, question: &ConsentQuestion, term: Term) -> Result<Decision> {
@@ -239,6 +260,9 @@ pub fn revoke(cx: &Context<'_>, name: &str, typed: &[String]) -> Result<Vec<List
     }
     let entries = grant_log_entries(cx, "revoke", &grants, &Subject::default(), &Decision::tightening());
     cx.gate().amend(&ledger, &Vec::from_iter(grants.iter().filter_map(|grant| grant.id)), &[], &entries)?;
+    let served = |grant: &&Grant| grant.permission.capability == PermissionKind::NetworkListen;
+    let ended = background::stop_if(cx, |run| grants.iter().filter(served).any(|grant| grant.skill == run.name))?;
+    ended.iter().for_each(|run| cx.ui.notice(&format!("what `{}` had left running was stopped", run.name)));
     let folders = project_folders(cx, &ledger)?;
     Ok(grants.into_iter().map(|grant| shown(grant, &folders, false)).collect())
 }

@@ -1,8 +1,9 @@
-//! The question before a run, and the record of what came of it.
+//! The questions before and after a run, and the record of what came of them.
 
 use jiff::Timestamp;
+use skillhold_install::Mutation;
 use skillhold_model::{Code, Result};
-use skillhold_permit::log::RequestDetail;
+use skillhold_permit::log::{DecisionEntry, RequestDetail};
 use skillhold_permit::{Grant, Permission, PermissionKind, Term, Verdict};
 use skillhold_store::Ledger;
 
@@ -33,7 +34,15 @@ fn open_question(cx: &Context<'_>, prepared: &Prepared, run: &RunOptions) -> Opt
 
 /// Leaves no asked claim open. Returns the grants that the person wants kept.
 pub(super) fn settle_questions(cx: &Context<'_>, prepared: &mut Prepared, run: &RunOptions) -> Result<Vec<Grant>> {
-    let question = open_question(cx, prepared, run);
+    settle(cx, prepared, run, open_question(cx, prepared, run))
+}
+
+fn settle(
+    cx: &Context<'_>,
+    prepared: &mut Prepared,
+    run: &RunOptions,
+    question: Option<ConsentQuestion>,
+) -> Result<Vec<Grant>> {
     let answer = match (&question, &run.answer) {
         (Some(now), Some((then, answer))) if now == then => Some(*answer),
         (Some(question), _) if cx.ui.is_interactive() => Some(cx.ui.consent(question)?),
@@ -68,6 +77,43 @@ pub(super) fn settle_questions(cx: &Context<'_>, prepared: &mut Prepared, run: &
     Ok(agreed.into_iter().filter(|grant| can_keep && !grant.once).collect())
 }
 
+/// Asks whether what a script has done to its private layer may be applied, unless that is decided already.
+pub(super) fn agree_to_changes(
+    cx: &Context<'_>,
+    prepared: &mut Prepared,
+    run: &RunOptions,
+    changes: &[Mutation],
+) -> Result<()> {
+    let permission = Permission::from(PermissionKind::ProjectWrite);
+    let Some(claim) = prepared.claims.all.get_mut(&permission).filter(|claim| !claim.is_asked) else { return Ok(()) };
+    claim.is_asked = true;
+    let changes = changes.iter().map(ToString::to_string).collect();
+    let question = open_question(cx, prepared, run).map(|question| ConsentQuestion { changes, ..question });
+    let kept = settle(cx, prepared, run, question)?;
+    let entries = log_entries(cx, prepared, run, &kept, |one, _| *one == permission);
+    // With nobody here to answer, an agent can still ask for it in its next call.
+    prepared.claims.all.entry(permission).and_modify(|claim| claim.is_asked = cx.ui.is_interactive());
+    cx.gate().amend(&Ledger::create(&cx.settings.folders.data)?, &[], &kept, &entries).map(drop)
+}
+
+/// The log's entries for the grants `kept`, and for each claim that `is_logged`.
+fn log_entries(
+    cx: &Context<'_>,
+    Prepared { claims, script, .. }: &Prepared,
+    run: &RunOptions,
+    kept: &[Grant],
+    is_logged: impl Fn(&Permission, &Claim) -> bool,
+) -> Vec<DecisionEntry> {
+    let gate = cx.gate();
+    let words = run.words();
+    let detail = RequestDetail { script: Some((script.as_str(), &words)), change: None };
+    let keeping = gate.decide(&PermissionKind::ChangeGrants.into(), &claims.subject).answered(true, "a person agreed");
+    let mut entries = grant_log_entries(cx, "grant", kept, &claims.subject, &keeping);
+    let logged = claims.all.iter().filter(|(one, claim)| is_logged(one, claim));
+    entries.extend(logged.filter_map(|(one, claim)| gate.entry(one, &claims.subject, &claim.decision, detail)));
+    entries
+}
+
 /// Logs the decisions, keeps `kept`, and if the script `starts` spends the grants for one run, all or nothing.
 pub(super) fn log_run(
     cx: &Context<'_>,
@@ -79,23 +125,17 @@ pub(super) fn log_run(
 ) -> Result<()> {
     let gate = cx.gate();
     let claims = &prepared.claims;
-    let words = run.words();
-    let subject = &claims.subject;
-    let detail = RequestDetail { script: Some((prepared.script.as_str(), &words)), change: None };
     // A host is logged when it is reached for, and a whole capability by each part that is given.
     let is_given = |permission: &Permission| {
         permission.capability != PermissionKind::NetworkConnect
             && (permission.scope.is_some() || permission.capability != PermissionKind::EnvRead)
     };
-    let is_logged = |(permission, claim): &(&Permission, &Claim)| match (starts, run.unconfined) {
+    let is_logged = |permission: &Permission, claim: &Claim| match (starts, run.unconfined) {
         (false, _) => claim.is_asked && !claim.decision.allows(),
         (_, true) => permission.capability == PermissionKind::NoSandbox,
         _ => claim.is_asked || (claim.decision.allows() && is_given(permission)),
     };
-    let keeping = gate.decide(&PermissionKind::ChangeGrants.into(), subject).answered(true, "a person agreed");
-    let mut entries = grant_log_entries(cx, "grant", kept, subject, &keeping);
-    let logged = claims.all.iter().filter(is_logged);
-    entries.extend(logged.filter_map(|(one, claim)| gate.entry(one, subject, &claim.decision, detail)));
+    let entries = log_entries(cx, prepared, run, kept, is_logged);
     let spent = if starts { claims.spent() } else { Vec::new() };
     if entries.is_empty() && spent.is_empty() && kept.is_empty() {
         return Ok(());

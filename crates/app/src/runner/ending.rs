@@ -2,14 +2,19 @@
 
 use serde::Serialize;
 use skillhold_evolve::EventKind;
+use skillhold_install::Mutation;
+use skillhold_model::text::some_of;
 use skillhold_model::{Error, RelPath, SkillName};
 use skillhold_sandbox::{Captured, ExceededLimit, JobExit, Unrunnable};
 
 use super::{Prepared, RunOptions};
+use crate::background::BackgroundRun;
 use crate::permits::{ExplainedDecision, Refusal};
 
 /// A shell's code for a command that it cannot find.
 const NO_SUCH_COMMAND: u8 = 127;
+/// For a script that reports success, and was kept from doing its work.
+const INCOMPLETE: u8 = 125;
 /// What shells and interpreters say of a program or a module that is not there: before its name, and after.
 const ABSENCES: [(&str, &str); 5] = [
     (": ", ": command not found"),
@@ -23,7 +28,12 @@ const ABSENCES: [(&str, &str); 5] = [
 pub struct RunReport {
     pub name: SkillName,
     pub script: RelPath,
+    /// The script's own, unless that is zero though it is `incomplete`.
     pub exit_code: u8,
+    /// Whether the sandbox has kept a part of its work from taking effect.
+    pub incomplete: bool,
+    #[serde(skip)]
+    was_cut_short: bool,
     /// The limit that ended it.
     pub limit: Option<ExceededLimit>,
     pub sandboxed: bool,
@@ -33,6 +43,13 @@ pub struct RunReport {
     pub withheld: Vec<ExplainedDecision>,
     /// What else it did not have.
     pub closed: Vec<String>,
+    /// What was applied from its private layer, and the id by which `log` shows that.
+    pub changes: Vec<Mutation>,
+    pub operation: Option<i64>,
+    /// The paths that it wrote or tried to write, and that are as they were.
+    pub unwritten: Vec<String>,
+    /// What it has left running.
+    pub background: Option<BackgroundRun>,
     pub notes: Vec<String>,
     pub stdout: String,
     pub stderr: String,
@@ -49,18 +66,24 @@ pub(super) enum Unstarted {
 }
 
 impl RunReport {
-    pub(super) fn of(prepared: &Prepared, (ended, captured): (JobExit, Captured), sandboxed: bool) -> Self {
+    pub(super) fn of(prepared: &Prepared, ended: &JobExit, captured: Captured, sandboxed: bool) -> Self {
         let Prepared { skill, script, claims, .. } = prepared;
         let allowed = claims.all.iter().filter(|(_, claim)| claim.decision.allows() && (sandboxed || claim.is_asked));
         Self {
             name: skill.name.clone(),
             script: script.clone(),
             exit_code: ended.code,
+            incomplete: false,
+            was_cut_short: ended.was_cut_short,
             limit: ended.excess,
             sandboxed,
             allowed: allowed.map(|(permission, _)| permission.to_string()).collect(),
             withheld: Vec::new(),
             closed: Vec::new(),
+            changes: Vec::new(),
+            operation: None,
+            unwritten: Vec::new(),
+            background: None,
             notes: Vec::new(),
             stdout: captured.stdout,
             stderr: captured.stderr,
@@ -68,8 +91,37 @@ impl RunReport {
         }
     }
 
+    pub(super) fn mark_incomplete(&mut self) {
+        self.incomplete = true;
+        if self.exit_code == 0 {
+            self.exit_code = INCOMPLETE;
+        }
+    }
+
+    /// What lasts of the run, and how to end that.
+    pub fn effects(&self) -> Vec<String> {
+        let undo = if self.operation.is_some() { "; `skillhold undo` takes that back" } else { "" };
+        let paths = some_of(self.changes.iter().map(|change| &change.path), 4);
+        let changed = (!self.changes.is_empty()).then(|| format!("changed {paths}{undo}"));
+        let running = |left: &BackgroundRun| {
+            format!("left running: {}; `skillhold run --stop {}` ends that", left.summary(), self.name)
+        };
+        changed.into_iter().chain(self.background.as_ref().map(running)).collect()
+    }
+
+    /// One command for all that was withheld and can be granted.
+    pub fn grant_command(&self) -> Option<String> {
+        let permissions = self.withheld.iter().filter(|one| one.grant.is_some()).map(|one| one.permission.as_str());
+        let words = shlex::try_join(permissions).ok().filter(|words| !words.is_empty())?;
+        Some(format!("skillhold permit grant {} {words}", self.name))
+    }
+
     pub fn ending(&self) -> String {
         match self.limit {
+            None if self.was_cut_short => format!("{} was ended, since it could not write", self.script),
+            None if self.incomplete && self.exit_code == INCOMPLETE => {
+                format!("{} exited with 0, but its work has not taken effect", self.script)
+            }
             None => format!("{} exited with {}", self.script, self.exit_code),
             Some(ExceededLimit::Time) => format!("{} was ended, since it ran out of time", self.script),
             Some(ExceededLimit::Memory) => format!("{} was ended, since it took too much memory", self.script),

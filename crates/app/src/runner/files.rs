@@ -5,11 +5,13 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 use skillhold_install::{LockSummary, Scope, may_be_cloned, real_path};
-use skillhold_permit::{Effect, PermissionKind};
-use skillhold_sandbox::{Toolchain, View};
+use skillhold_model::OrLog;
+use skillhold_permit::{Effect, Permission, PermissionKind, PermissionScope};
+use skillhold_sandbox::{TempOutput, Toolchain, View};
+use skillhold_store::disk;
 
-use super::Prepared;
 use super::project::{Finds, VENVS};
+use super::{Prepared, RunOptions};
 use crate::context::Context;
 use crate::inventory::Inspected;
 use crate::permits::Claims;
@@ -29,6 +31,8 @@ pub(super) const DESKTOP_VARIABLES: [&str; 7] = [
 pub(super) enum ProjectAccess {
     None,
     Read,
+    /// It writes to a private layer, and someone is asked about that afterwards.
+    Propose,
     Write,
 }
 
@@ -47,25 +51,37 @@ pub(super) fn find_toolchain<'a>(cx: &'a Context<'_>) -> Toolchain<'a> {
 
 pub(super) fn project_access(cx: &Context<'_>, claims: &Claims) -> ProjectAccess {
     // The home folder has the files that every shell runs when it starts.
-    let writes = claims.allows(PermissionKind::ProjectWrite) && !cx.gate().project_holds_home;
+    let writing = claims.all.get(&PermissionKind::ProjectWrite.into()).filter(|_| !cx.gate().project_holds_home);
     match claims.allows(PermissionKind::ProjectRead) {
-        true if writes => ProjectAccess::Write,
+        true if writing.is_some_and(|claim| claim.decision.allows()) => ProjectAccess::Write,
+        true if writing.is_some_and(|claim| claim.decision.is_open()) => ProjectAccess::Propose,
         true => ProjectAccess::Read,
         false => ProjectAccess::None,
     }
 }
 
+/// The paths that the script's arguments may name, be they there or not.
+pub(super) fn argument_paths(cx: &Context<'_>, run: &RunOptions) -> Vec<PathBuf> {
+    let path = |word: &String| {
+        let value = word.strip_prefix('-').and_then(|option| Some(option.split_once('=')?.1));
+        real_path(&cx.settings.cwd.join(value.unwrap_or(word)))
+    };
+    run.words().iter().map(path).collect()
+}
+
+/// The view for a script with `access` to the project.
 pub(super) fn sandbox_view(
     cx: &Context<'_>,
     Prepared { skill, siblings, script, text, claims, .. }: &Prepared,
+    run: &RunOptions,
     toolchain: &Toolchain<'_>,
     command: &[OsString],
+    access: ProjectAccess,
 ) -> View {
     let project = &cx.scope.project;
     let home = &cx.scope.machine.home;
     let folders = &cx.settings.folders;
     let mut view = View::new(home);
-    let access = project_access(cx, claims);
     // A home folder can lie among the system's programs, as in `/usr/home`.
     if view.shows(home)
         && !claims.allowed(PermissionKind::HomeRead).any(|one| home.starts_with(one.path().unwrap_or(home)))
@@ -76,12 +92,15 @@ pub(super) fn sandbox_view(
     own_folder(&mut view, skill);
     siblings.iter().for_each(|path| view.read(path));
     match access {
-        ProjectAccess::Write => view.write(project),
+        ProjectAccess::Write | ProjectAccess::Propose => view.stage(project, access == ProjectAccess::Write),
         ProjectAccess::Read => view.read(project),
         ProjectAccess::None if cx.gate().project_holds_home => {}
         ProjectAccess::None => view.hide(project),
     }
     open_elsewhere(cx, &mut view, claims, &skill.folder);
+    // What an earlier run left in `/tmp` is the next one's to work on.
+    let named = argument_paths(cx, run);
+    named.iter().filter_map(|path| TempOutput::earlier(path, project)).for_each(|path| view.write(path));
     view.hide(&folders.data);
     let of_grants = claims.grants.all.iter().filter_map(|grant| grant.written.as_ref());
     let names = cx.gate().written.iter().chain(&skill.written).chain(of_grants).map(PathBuf::as_path);
@@ -102,7 +121,10 @@ pub(super) fn sandbox_view(
     if !claims.allows(PermissionKind::SecretsRead) {
         finds.hide_secrets(&mut view, project, &skill.folder);
     }
-    if access == ProjectAccess::Write {
+    if access == ProjectAccess::Propose {
+        // Finding every lock takes time, and can wait until there are changes to judge. Git is told at once.
+        view.lock(&project.join(".git"));
+    } else if access == ProjectAccess::Write {
         finds.lock(&mut view, &cx.scope, &git_configs(cx));
         let ours =
             [&folders.config, &folders.cache, &cx.settings.binary, &skill.folder].into_iter().chain(&cx.gate().files);
@@ -123,6 +145,15 @@ fn git_configs(cx: &Context<'_>) -> Vec<PathBuf> {
     named.map(Path::to_owned).chain(usual).collect()
 }
 
+/// Whether `path` can be opened for writing, with no way from there to Skillhold's decisions or past the project's locks.
+pub(super) fn can_bound_writes(cx: &Context<'_>, skill_folder: &Path, path: &Path) -> bool {
+    let folders = &cx.settings.folders;
+    let project = Some(&cx.scope.project).filter(|_| !cx.gate().project_holds_home);
+    let ours = [&folders.config, &folders.data, &folders.cache, &cx.settings.binary].into_iter().chain(project);
+    let mut ours = ours.chain(&cx.gate().files).map(|own| real_path(own)).chain([skill_folder.to_owned()]);
+    !cx.scope.machine.home.starts_with(path) && !ours.any(|own| own.starts_with(path) || path.starts_with(own))
+}
+
 fn open_elsewhere(cx: &Context<'_>, view: &mut View, claims: &Claims, own: &Path) {
     let gate = cx.gate();
     let home = &cx.scope.machine.home;
@@ -136,6 +167,16 @@ fn open_elsewhere(cx: &Context<'_>, view: &mut View, claims: &Claims, own: &Path
         .filter(is_elsewhere)
         .filter(is_real)
         .for_each(|path| view.read(path));
+    for path in claims.allowed(PermissionKind::HomeWrite).filter_map(|one| one.path()).filter(is_real) {
+        let reading = Permission::new(PermissionKind::HomeRead, PermissionScope::Path(path.to_owned()));
+        if can_bound_writes(cx, own, path) && !gate.decide_with(&reading, &claims.subject, &claims.grants).is_final {
+            // A script that keeps its state in a folder of its own expects to make that.
+            if !path.exists() && path.extension().is_none() {
+                disk::create_dirs(path).or_log();
+            }
+            view.write(path);
+        }
+    }
     claims
         .allowed(PermissionKind::SocketConnect)
         .filter_map(|one| one.path())

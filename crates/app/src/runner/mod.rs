@@ -4,9 +4,12 @@ mod consent;
 mod ending;
 mod files;
 mod git_config;
+mod guesses;
 mod network;
+mod output;
 mod project;
 mod secrets;
+mod uv;
 mod withheld;
 
 use std::ffi::{OsStr, OsString};
@@ -15,6 +18,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use skillhold_install::real_path;
 use skillhold_model::envelope::{Degradation, Envelope, Uuid};
 use skillhold_model::{Error, OrLog, RelPath, Result, err};
@@ -25,9 +29,12 @@ use skillhold_store::Ledger;
 
 use self::consent::{log_run, settle_questions};
 use self::ending::Unstarted;
-use self::files::{find_toolchain, sandbox_view};
+use self::files::{ProjectAccess, find_toolchain, project_access, sandbox_view};
 use self::network::NetworkGate;
-use self::withheld::tell_withheld;
+use self::output::Aftermath;
+use self::uv::Uv;
+use self::withheld::Missed;
+use crate::background::{self, BackgroundRun};
 use crate::context::{ConsentAnswer, ConsentQuestion, Context};
 use crate::inventory::{Inspected, inspect_installed, inspect_named_or_folder, listed_file, open_siblings, provenance};
 use crate::permits::{Claims, Refusal, claims_for, read_grants, typed_permissions};
@@ -49,6 +56,8 @@ pub struct RunOptions {
     pub asks: Vec<String>,
     pub timeout: Option<Duration>,
     pub unconfined: bool,
+    /// Whether it writes straight to the project, and not to a private layer.
+    pub in_place: bool,
     /// What a person has said already. It counts only if the question is still the same.
     pub answer: Option<(ConsentQuestion, ConsentAnswer)>,
     /// Ties the answer to an earlier one.
@@ -67,6 +76,7 @@ struct Prepared {
     text: Vec<u8>,
     asks: Vec<Permission>,
     claims: Claims,
+    uv: Option<Uv>,
 }
 
 impl RunOptions {
@@ -107,8 +117,10 @@ fn run_script(
     let toolchain = find_toolchain(cx);
     let script = prepared.skill.folder.join(&prepared.script);
     let mut command = toolchain.command(&script, &prepared.text).map_err(Unstarted::Unrunnable)?;
-    command.extend_from_slice(&run.arguments);
     let kept = settle_questions(cx, &mut prepared, run)?;
+    let uv = prepared.uv.take().filter(|uv| run.unconfined || uv.is_usable(&prepared.claims));
+    command = uv.as_ref().and_then(|uv| uv.command(&script)).unwrap_or(command);
+    command.extend_from_slice(&run.arguments);
     let record = |ledger: &Ledger, starts| log_run(cx, ledger, &prepared, run, &kept, starts);
     if let Some(refusal) = refusal_to_start(cx, &prepared.claims, run) {
         record(&ledger, false)?;
@@ -122,21 +134,34 @@ fn run_script(
         let variables = cx.settings.environment.0.clone();
         let limits = Limits { time: run.timeout, ..Limits::default() };
         let job = Job { command, variables: variables.into_iter().collect(), folder, limits, ..Job::default() };
-        return Ok((RunReport::of(&prepared, run_unconfined(&job, streams)?, false), prepared.skill));
+        let (ended, captured) = run_unconfined(&job, streams)?;
+        return Ok((RunReport::of(&prepared, &ended, captured, false), prepared.skill));
     };
-    let view = sandbox_view(cx, &prepared, &toolchain, &command);
+    let access = project_access(cx, claims);
+    let mut view = sandbox_view(cx, &prepared, run, &toolchain, &command, access);
+    let mut variables = script_variables(cx, &prepared, &toolchain);
+    uv.iter().for_each(|uv| uv.equip(claims, &toolchain, &mut view, &mut variables));
+    let background_record = claims.allows(PermissionKind::NetworkListen).then(|| background::new_record(cx));
     let limits = if claims.allows(PermissionKind::ExceedLimits) { Limits::default() } else { LIMITS };
     let job = Job {
-        command,
-        variables: script_variables(cx, &prepared, &toolchain).into_iter().collect(),
+        command: command.clone(),
+        variables: variables.into_iter().collect(),
         folder,
+        project: cx.scope.project.clone(),
+        writes_in_place: run.in_place,
+        background_record: background_record.clone(),
         view: view.clone(),
         sees_processes: claims.allows(PermissionKind::ProcessInspect),
         limits: Limits { time: run.timeout.or(limits.time), ..limits },
     };
     let network_gate = Arc::new(NetworkGate::new(cx, claims, &prepared.script));
+    let started = Timestamp::now();
+    let on_unreachable = |port| {
+        let grant = format!("skillhold permit grant {} {}", prepared.skill.name, PermissionKind::NetworkListen);
+        cx.ui.notice(&format!("the script waits on port {port}, which nothing outside can reach without `{grant}`"));
+    };
     let (ended, captured) = std::thread::scope(|threads| {
-        sandbox.run(job, streams, network_gate.clone(), || {
+        let commit = || {
             record(&ledger, true)?;
             // Closing the ledger flushes it, which the script need not wait for. Nor for the record of use.
             std::thread::Builder::new().spawn_scoped(threads, || drop(ledger)).or_log();
@@ -144,13 +169,42 @@ fn run_script(
                 .spawn_scoped(threads, || usage.records(cx.gate()).then(|| usage.usage_store().or_log()))
                 .ok();
             Ok(())
-        })
+        };
+        sandbox.run(job, streams, network_gate.clone(), commit, on_unreachable)
     })?;
-    let mut notes = withheld::notes(cx, &prepared, &ended);
-    notes.extend(network_gate.trouble.get().cloned());
-    let mut ran = RunReport { notes, ..RunReport::of(&prepared, (ended, captured), true) };
-    tell_withheld(cx, &mut ran, &prepared, run, &view, network_gate.turned_away());
-    Ok((ran, prepared.skill))
+    uv.iter().filter(|_| ended.code == 0).for_each(|uv| uv.note_success(claims));
+
+    let mut ran = RunReport::of(&prepared, &ended, captured, true);
+    ran.notes.extend(network_gate.trouble.get().cloned());
+    ran.background = ended.background.clone().map(|ports| BackgroundRun {
+        name: ran.name.clone(),
+        script: ran.script.clone(),
+        project: cx.scope.project.to_string_lossy().into_owned(),
+        started,
+        programs: ended.leftovers.clone(),
+        ports,
+    });
+    let layer = ended.layer.as_ref().filter(|layer| !layer.is_empty());
+    let has_written = layer.is_some() || ended.refused.iter().any(skillhold_sandbox::Refusal::is_write);
+    let with_locks = match access {
+        ProjectAccess::Read | ProjectAccess::Propose if has_written => {
+            &sandbox_view(cx, &prepared, run, &toolchain, &command, ProjectAccess::Write)
+        }
+        _ => &view,
+    };
+    let missed = Missed::of(cx, &prepared, run, &ended, with_locks);
+    let mut after = Aftermath { cx, run, prepared: &mut prepared, ran, missed };
+    let failures = [
+        after.ran.background.as_ref().zip(background_record).map_or(Ok(()), |(left, record)| left.save(&record)),
+        layer.map_or(Ok(()), |layer| after.settle_layer(layer, with_locks, streams)),
+        after.settle_temporary(&ended.temporary),
+    ];
+    // The script has run, so these are no error of `run`.
+    for error in failures.into_iter().filter_map(Result::err) {
+        after.ran.notes.push(error.to_string());
+        after.ran.mark_incomplete();
+    }
+    Ok((after.tell(&ended, &view, network_gate.turned_away()), prepared.skill))
 }
 
 fn prepare(cx: &Context<'_>, ledger: &Ledger, run: &RunOptions) -> Result<Prepared, Unstarted> {
@@ -173,12 +227,15 @@ fn prepare(cx: &Context<'_>, ledger: &Ledger, run: &RunOptions) -> Result<Prepar
     let mut asks = typed_permissions(cx, &run.asks, true)?;
     asks.extend(skill.asks.iter().filter(|ask| ask.capability.is_of_the_sandbox()).cloned());
     asks.extend((run.timeout > LIMITS.time).then(|| PermissionKind::ExceedLimits.into()));
+    asks.extend(run.in_place.then(|| PermissionKind::ProjectWrite.into()));
+    let uv = Uv::for_script(cx, &skill, script, &text);
+    asks.extend(uv.iter().flat_map(Uv::asks));
     if run.unconfined {
         asks = vec![PermissionKind::NoSandbox.into()];
     }
     let claims = claims_for(cx, skill.subject.clone(), read_grants(cx, ledger, skill.subject.digest)?, &asks);
     let siblings = open_siblings(cx, ledger, &skill.folder, &skill.held);
-    Ok(Prepared { script: script.clone(), skill, siblings, text, asks, claims })
+    Ok(Prepared { script: script.clone(), skill, siblings, text, asks, claims, uv })
 }
 
 /// Why the script may not start at all. What is merely withheld lets it start, and do without.

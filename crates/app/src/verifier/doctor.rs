@@ -71,6 +71,11 @@ impl DoctorReport {
 
 type Remarks = BTreeMap<Remark, BTreeSet<String>>;
 
+/// AppArmor knows a program by its real path.
+pub fn apparmor_profile(cx: &Context<'_>) -> String {
+    skillhold_sandbox::apparmor_profile(&skillhold_install::real_path(&cx.settings.binary))
+}
+
 /// Looks at `hosts`, or at every host that is on the `PATH` or has left its files here.
 pub fn doctor(cx: &Context<'_>, hosts: &Hosts, timeout: Duration) -> Result<DoctorReport> {
     if let Some(target) = hosts.iter().find(|host| host.target().is_some()) {

@@ -24,7 +24,7 @@ use skillhold_probe::{Advertised, Delivered, HostStart};
 use skillhold_store::ReceiptEvent;
 
 pub(crate) use self::agents::{agent_of, startable_hosts};
-pub use self::doctor::{DoctorReport, HostReport, doctor};
+pub use self::doctor::{DoctorReport, HostReport, apparmor_profile, doctor};
 use self::folders::probe_folders;
 pub use self::live::LiveOptions;
 pub(crate) use self::live::chat_url;

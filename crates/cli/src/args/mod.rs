@@ -241,7 +241,7 @@ pub(crate) enum Command {
     /// Propose, test and approve improvements to routing
     #[command(subcommand)]
     Evolve(EvolveCommand),
-    /// Run a skill's script in a sandbox; exit with its code, or 126 if it is not started
+    /// Run a skill's script in a sandbox; exit with its code, 125 if its work was refused, or 126 if it is not started
     Run(RunArgs),
     /// List, grant and revoke permissions, and read the decision log
     #[command(subcommand)]
@@ -291,6 +291,9 @@ pub(crate) enum Command {
     },
     /// Show the context that skills cost in each host, and check the sandbox
     Doctor {
+        /// Only print the AppArmor profile that allows the full sandbox on Ubuntu
+        #[arg(long)]
+        apparmor_profile: bool,
         #[command(flatten)]
         hosts: HostArgs,
         #[command(flatten)]

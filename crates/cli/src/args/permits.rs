@@ -15,9 +15,11 @@ use skillhold_permit::{PermissionKind, Term};
 #[derive(Debug, Args)]
 pub(crate) struct RunArgs {
     /// The skill, routed or not, or the path of its folder
-    name: String,
+    #[arg(required_unless_present_any = ["list", "stop"])]
+    pub name: Option<String>,
     /// The script's path inside the skill
-    script: String,
+    #[arg(required_unless_present_any = ["list", "stop"])]
+    script: Option<String>,
     /// The script's arguments
     #[arg(value_name = "ARG", last = true)]
     arguments: Vec<OsString>,
@@ -30,13 +32,27 @@ pub(crate) struct RunArgs {
     /// Run it with all your rights; this needs developer.sandbox.disable
     #[arg(long, conflicts_with = "asks")]
     no_sandbox: bool,
+    /// Write straight to the project, with no private layer and no undo
+    #[arg(long, conflicts_with = "no_sandbox")]
+    in_place: bool,
+    /// Show what scripts have left running in this project, or with -g in all
+    #[arg(long, conflicts_with_all = ["name", "stop", "arguments", "asks", "timeout", "no_sandbox", "in_place"])]
+    pub list: bool,
+    /// End what the skill NAME has left running, or what all have
+    #[arg(long, conflicts_with_all = ["script", "arguments", "asks", "timeout", "no_sandbox", "in_place"])]
+    pub stop: bool,
 }
 
 impl RunArgs {
+    pub(crate) fn starts_a_script(&self) -> bool {
+        !self.list && !self.stop
+    }
+
     pub(crate) fn resolve(&self) -> RunOptions {
         RunOptions {
-            name: self.name.clone(),
-            script: self.script.clone(),
+            name: self.name.clone().unwrap_or_default(),
+            script: self.script.clone().unwrap_or_default(),
+            in_place: self.in_place,
             arguments: self.arguments.clone(),
             asks: self.asks.clone(),
             timeout: self.timeout.map(|seconds| Duration::from_secs(seconds.into())),

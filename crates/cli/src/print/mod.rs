@@ -15,6 +15,7 @@ mod page;
 pub(crate) mod permits;
 mod plan;
 pub(crate) mod router;
+pub(crate) mod runs;
 pub(crate) mod sarif;
 pub(crate) mod serving;
 pub(crate) mod teaching;

@@ -1,9 +1,8 @@
-//! Permissions, grants, decisions, and what a script went without.
+//! Permissions, grants and decisions.
 
 use jiff::Timestamp;
 use skillhold_app::context::ConsentQuestion;
 use skillhold_app::permits::{ExplainedDecision, ExplainedSkill, ListedGrant, LoggedDecision, PermitList};
-use skillhold_app::runner::RunReport;
 use skillhold_install::{Scope, ScopeKind};
 use skillhold_model::text::count;
 use skillhold_permit::log::{HashChain, LoggedOutcome};
@@ -11,7 +10,10 @@ use skillhold_permit::{Definition, Effect, Permission, Term, Verdict};
 use skillhold_sandbox::SandboxLevel;
 
 use super::answers::local_time;
-use super::{ADVICE, BAD, BOLD, DIM, GOOD, NOTABLE, Page, Span, hint, warning};
+use super::{ADVICE, BAD, BOLD, DIM, GOOD, NOTABLE, Page, Span, hint};
+
+/// Of a script's changes, a question shows this many.
+const MOST_CHANGES: usize = 40;
 
 fn effect(effect: Effect) -> Span {
     match effect {
@@ -128,6 +130,10 @@ pub(crate) fn explained(page: &mut Page, found: &ExplainedSkill, with_fixes: boo
 
 pub(crate) fn question(page: &mut Page, question: &ConsentQuestion) {
     page.line([Span::new(BOLD, question.heading() + ":")]);
+    question.changes.iter().take(MOST_CHANGES).for_each(|change| page.line([format!("  {change}")]));
+    if let Some(more @ 1..) = question.changes.len().checked_sub(MOST_CHANGES) {
+        page.line([format!("  and {more} more")]);
+    }
     asked(page, question);
 }
 
@@ -141,28 +147,6 @@ pub(crate) fn grant(page: &mut Page, question: &ConsentQuestion, how_long: Term,
 fn asked(page: &mut Page, question: &ConsentQuestion) {
     let rows = question.permissions.iter().map(|(id, meaning)| [Span::new(NOTABLE, id), meaning.into()]);
     page.table("  ", &Vec::from_iter(rows), false);
-}
-
-pub(crate) fn ran(page: &mut Page, ran: &RunReport) {
-    ran.notes.iter().for_each(|note| warning(page, note));
-    if ran.withheld.is_empty() && ran.closed.is_empty() {
-        return;
-    }
-    page.line([Span::new(NOTABLE.bold(), "skillhold: "), ran.ending().into()]);
-    for ruling in &ran.withheld {
-        page.line([
-            Span::new(BOLD, format!("  withheld {}", ruling.permission)),
-            format!(": {}", ruling.reasons.join("; ")).into(),
-        ]);
-        fix(page, ruling);
-    }
-    if !ran.closed.is_empty() {
-        page.wrapped("  ", Span::new(DIM, format!("The sandbox gave it none of {}.", ran.closed.join(", "))));
-        hint(
-            page,
-            &format!("if its own error points to one, `skillhold permit grant {} PERMISSION` gives that", ran.name),
-        );
-    }
 }
 
 pub(crate) fn log<'a>(
@@ -206,14 +190,14 @@ pub(super) fn sandbox(page: &mut Page, level: &SandboxLevel) {
         SandboxLevel::Full { landlock } => {
             (GOOD, "full", format!("namespaces, seccomp and version {landlock} of Landlock"))
         }
-        SandboxLevel::NoSockets { landlock } => {
-            (NOTABLE, "no sockets", format!("with version {landlock} of Landlock, all Unix sockets stay closed"))
+        SandboxLevel::Basic { landlock, cause, .. } => {
+            (NOTABLE, "basic", format!("seccomp and version {landlock} of Landlock, since {cause}"))
         }
         SandboxLevel::Seatbelt => (GOOD, "Seatbelt", "it has passed its self-test".into()),
         SandboxLevel::None { cause, .. } => (BAD, "none", format!("`run` refuses, since {cause}")),
     };
     page.line([Span::new(BOLD, "Sandbox: "), Span::new(style, word), format!(" ({rest})").into()]);
-    if let SandboxLevel::None { fix: Some(fix), .. } = level {
+    if let SandboxLevel::None { fix: Some(fix), .. } | SandboxLevel::Basic { fix: Some(fix), .. } = level {
         hint(page, fix);
     }
 }

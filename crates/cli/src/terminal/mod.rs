@@ -322,9 +322,10 @@ impl Ui for Terminal {
 
     fn consent(&self, question: &ConsentQuestion) -> Result<ConsentAnswer> {
         self.complain(|page| print::permits::question(page, question));
+        let otherwise = if question.changes.is_empty() { "run without" } else { "discard them" };
         let choices = if question.can_keep { "[o]nce, for an [h]our, [a]lways" } else { "[o]nce" };
         loop {
-            let typed = self.ask(&format!("Allow that? {choices}, or [N]o and run without:"))?;
+            let typed = self.ask(&format!("Allow that? {choices}, or [N]o and {otherwise}:"))?;
             let typed = if matches!(typed.as_str(), "y" | "yes") { "once" } else { &typed };
             if let Some((_, answer)) = question.answers().find(|(name, _)| name.starts_with(typed)) {
                 return Ok(answer);

@@ -2,17 +2,17 @@
 
 use std::io::{self, Write};
 use std::os::fd::{AsFd, OwnedFd};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use rustix::fs::{CWD, FileType, Mode, OFlags, ResolveFlags};
+use rustix::fs::{CWD, FileType, Mode, OFlags, ResolveFlags, XattrFlags};
 use rustix::io::Errno;
 use rustix::mount::{
     FsMountFlags, FsOpenFlags, MountAttrFlags as Flags, MountPropagationFlags, MoveMountFlags, OpenTreeFlags,
     UnmountFlags,
 };
 
-use super::sys;
-use crate::view::{COMMON, SCRATCH, SCRATCH_HOME, SCRATCH_TMP, SYSTEM, View, ViewLayer};
+use super::{overlay, sys};
+use crate::view::{COMMON, SCRATCH, SYSTEM, View, ViewLayer};
 
 /// What programs need of `/etc`, which also has keys, and to root shows them all. A `*` is any ending.
 #[rustfmt::skip]
@@ -43,11 +43,15 @@ pub(super) struct RootMount {
     /// Folders of ours that stay writable until all is mounted in them.
     unsealed: Vec<OwnedFd>,
     texts: usize,
+    /// Of each file system in memory.
+    size: String,
+    /// The file system that holds the private layer.
+    layer: Option<OwnedFd>,
 }
 
 /// The file at `path` itself. A link on the way fails it, so that nothing can be swapped in since
 /// the view was made.
-fn locate(folder: impl AsFd, path: &Path) -> rustix::io::Result<OwnedFd> {
+pub(super) fn locate(folder: impl AsFd, path: &Path) -> rustix::io::Result<OwnedFd> {
     let flags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;
     rustix::fs::openat2(folder, path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS)
 }
@@ -60,9 +64,17 @@ fn inner(path: &Path) -> &Path {
     path.strip_prefix("/").unwrap_or(path)
 }
 
+/// Where in the scratch folder `path` lies, which is under `/tmp` or its kin.
+pub(super) fn common_part(scratch: &Path, path: &Path) -> PathBuf {
+    scratch.join("common").join(inner(path))
+}
+
 fn new_mount(system: &str, options: &[(&str, &str)], flags: Flags) -> io::Result<OwnedFd> {
     let context = rustix::mount::fsopen(system, FsOpenFlags::FSOPEN_CLOEXEC)?;
-    options.iter().try_for_each(|(key, value)| rustix::mount::fsconfig_set_string(&context, *key, *value))?;
+    options.iter().try_for_each(|(key, value)| match *value {
+        "" => rustix::mount::fsconfig_set_flag(&context, *key),
+        value => rustix::mount::fsconfig_set_string(&context, *key, value),
+    })?;
     rustix::mount::fsconfig_create(&context)?;
     Ok(rustix::mount::fsmount(&context, FsMountFlags::FSMOUNT_CLOEXEC, flags)?)
 }
@@ -80,7 +92,7 @@ fn put(mount: &OwnedFd, onto: &OwnedFd) -> io::Result<()> {
 }
 
 /// The part of every view that no job changes.
-fn system() -> View {
+pub(super) fn system() -> View {
     let mut view = View::default();
     let names = Vec::from_iter(fs_err::read_dir("/etc").into_iter().flatten().flatten().map(|entry| entry.file_name()));
     for pattern in SETTINGS {
@@ -101,7 +113,7 @@ impl RootMount {
         rustix::mount::mount_change("/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC)?;
         let top = new_mount("tmpfs", &[("mode", "755")], INERT)?;
         put(&top, &locate(CWD, Path::new("/"))?)?;
-        let mut root = Self { top, unsealed: Vec::new(), texts: 0 };
+        let mut root = Self { top, unsealed: Vec::new(), texts: 0, size: "100%".into(), layer: None };
         root.add(&system())?;
         for device in DEVICES.map(Path::new) {
             root.attach(&copy_of(&locate(CWD, device)?, READ_ONLY - Flags::MOUNT_ATTR_NODEV)?, device)?;
@@ -122,14 +134,41 @@ impl RootMount {
         Ok(own)
     }
 
-    pub(super) fn add_scratch(&self, most_bytes: Option<u64>) -> io::Result<()> {
-        let size = most_bytes.map_or("100%".into(), |bytes| bytes.to_string());
-        self.attach(&new_mount("tmpfs", &[("mode", "700"), ("size", &size)], INERT)?, Path::new(SCRATCH))?;
-        [SCRATCH_TMP, SCRATCH_HOME].iter().try_for_each(|path| self.make(Path::new(path), true).map(drop))?;
-        COMMON.iter().try_for_each(|path| {
-            let part = self.make(&Path::new(SCRATCH).join("common").join(inner(Path::new(path))), true)?;
-            self.attach(&copy_of(&part, INERT)?, Path::new(path))
-        })
+    /// Returns its file system.
+    pub(super) fn add_scratch(&mut self, most_bytes: Option<u64>) -> io::Result<OwnedFd> {
+        most_bytes.into_iter().for_each(|bytes| self.size = bytes.to_string());
+        let path = Path::new(SCRATCH);
+        let scratch = self.in_memory(path)?;
+        ["tmp", "home"].iter().try_for_each(|name| self.make(&path.join(name), true).map(drop))?;
+        for common in COMMON.map(Path::new) {
+            self.attach(&copy_of(&self.make(&common_part(path, common), true)?, INERT)?, common)?;
+        }
+        Ok(scratch)
+    }
+
+    fn in_memory(&self, path: &Path) -> io::Result<OwnedFd> {
+        let mount = new_mount("tmpfs", &[("mode", "700"), ("size", &self.size)], INERT)?;
+        self.attach(&mount, path).map(|()| mount)
+    }
+
+    /// A mount that shows the folder at `path`, and keeps every change in memory. It will cover its own upper layer.
+    fn private_layer(&mut self, path: &Path) -> io::Result<OwnedFd> {
+        let lower = locate(CWD, path)?;
+        if overlay::is_foreign(path) {
+            return Err(io::Error::other("it has another owner or group, so it can have no private layer"));
+        }
+        let layer = self.in_memory(path)?;
+        let [upper, work] = [overlay::UPPER, "work"].map(|name| format!("{}/{name}", sys::path_of(&layer)));
+        [&upper, &work].into_iter().try_for_each(|folder| rustix::fs::mkdir(folder, Mode::RWXU))?;
+        rustix::fs::chmod(&upper, Mode::from(rustix::fs::fstat(&lower)?.st_mode))?;
+        // Before Linux 6.6 this fails, and so would removing a folder and making it again.
+        rustix::fs::setxattr(&work, overlay::OPAQUE, b"y", XattrFlags::empty())?;
+        let folders = [("lowerdir", &*sys::path_of(&lower)), ("upperdir", &upper), ("workdir", &work)];
+        // The layer is read afterwards as plain files, so it must hold nothing by reference.
+        let plain = [("userxattr", ""), ("index", "off"), ("metacopy", "off"), ("xino", "off")];
+        let mount = new_mount("overlay", &[folders.as_slice(), &plain].concat(), INERT)?;
+        self.layer = Some(layer);
+        Ok(mount)
     }
 
     pub(super) fn add(&mut self, view: &View) -> io::Result<()> {
@@ -141,10 +180,11 @@ impl RootMount {
     fn lay(&mut self, path: &Path, layer: &ViewLayer) -> io::Result<()> {
         let mount = match layer {
             ViewLayer::Link(target) => return self.link(path, target),
+            ViewLayer::Staged { .. } => self.private_layer(path)?,
             ViewLayer::Write => copy_of(&locate(CWD, path)?, INERT)?,
             ViewLayer::Read | ViewLayer::Socket => copy_of(&locate(CWD, path)?, READ_ONLY)?,
             ViewLayer::Locked => match locate(CWD, path) {
-                // The broker keeps it from being made.
+                // If it is made, it is made in the private layer, and stays there.
                 Err(Errno::NOENT | Errno::NOTDIR) => return Ok(()),
                 found => copy_of(&found?, READ_ONLY)?,
             },
@@ -198,13 +238,14 @@ impl RootMount {
         Ok(rustix::fs::symlinkat(target, parent, path.file_name().unwrap_or_default())?)
     }
 
-    /// Makes it the root, and lets go of the machine's.
-    pub(super) fn enter(self) -> io::Result<()> {
+    /// Makes it the root, and lets go of the machine's. Returns the file system of the private layer.
+    pub(super) fn enter(self) -> io::Result<Option<OwnedFd>> {
         for mount in self.unsealed.iter().chain([&self.top]) {
             sys::restrict_mount(mount.as_fd(), READ_ONLY, false)?;
         }
         rustix::process::fchdir(&self.top)?;
         rustix::process::pivot_root(".", ".")?;
-        Ok(rustix::mount::unmount(".", UnmountFlags::DETACH)?)
+        rustix::mount::unmount(".", UnmountFlags::DETACH)?;
+        Ok(self.layer)
     }
 }

@@ -6,7 +6,7 @@ pub(crate) fn keep_only_loopback() -> io::Result<()> {
     use nix::sched::{CloneFlags, unshare};
 
     // An ordinary user needs a user namespace for that.
-    unshare(CloneFlags::CLONE_NEWNET).or_else(|_| crate::linux::unshare_as_self(CloneFlags::CLONE_NEWNET))?;
+    unshare(CloneFlags::CLONE_NEWNET).or_else(|_| super::user_namespaces::enter(CloneFlags::CLONE_NEWNET))?;
     raise_loopback()
 }
 

@@ -1,5 +1,6 @@
 //! The messages between the supervisor and the sandbox's first process.
 
+use std::ffi::OsString;
 use std::io;
 use std::net::SocketAddr;
 use std::os::unix::net::UnixStream;
@@ -29,8 +30,10 @@ pub(crate) enum SandboxReport {
     Confined {
         landlock: u32,
     },
-    /// The program, and all that it started.
-    Ended(JobExit),
+    /// The program waits on this port of its own loopback, where nothing has connected.
+    Unreachable(u16),
+    /// With what it left in temporary folders. Comes with the mounts of its scratch folder and its layer, if any.
+    Ended(Box<JobExit>, Vec<OsString>),
 }
 
 /// Tells the supervisor why a helper could not go on.

@@ -1,31 +1,27 @@
-//! The Landlock rules. The mounts decide what exists; these hold where mounts cannot: a file reached
-//! through a descriptor, Unix sockets, and new names in a folder that the broker manages.
+//! The Landlock rules.
+//!
+//! With namespaces the mounts decide what exists, and these hold where mounts cannot: a file reached through a
+//! descriptor, and Unix sockets. Without them these are the wall, and the broker is the only gate in it.
 
 use std::os::fd::{AsFd, OwnedFd};
 use std::path::{Path, PathBuf};
 
 use landlock::{
-    ABI, Access, AccessFs, BitFlags, CompatLevel, Compatible, PathBeneath, PathFd, Ruleset, RulesetAttr,
-    RulesetCreated, RulesetCreatedAttr, Scope,
+    ABI, Access, AccessFs, BitFlags, CompatLevel, Compatible, PathBeneath, Ruleset, RulesetAttr, RulesetCreated,
+    RulesetCreatedAttr, Scope,
 };
-use rustix::fs::{FileType, OFlags};
+use rustix::fs::{CWD, FileType, OFlags};
 
-use super::mounts::{DEVICES, TERMINALS};
+use super::Isolation;
+use super::mounts::{DEVICES, TERMINALS, locate};
+use crate::Job;
 use crate::view::{COMMON, SCRATCH, SOCKETS_BY_PATH, View, ViewLayer};
 
 type Fallible<T> = Result<T, Box<dyn std::error::Error>>;
+type Rules = Vec<(PathBuf, BitFlags<AccessFs>)>;
 
-/// The folders in which only the broker makes names.
-pub(super) fn brokered(view: &View) -> Vec<PathBuf> {
-    let written =
-        Vec::from_iter(view.layers.iter().filter(|(_, layer)| **layer == ViewLayer::Write).map(|(path, _)| path));
-    // A right on `/tmp` would hold for a project that is mounted under it too.
-    let around = COMMON.into_iter().filter(|common| written.iter().any(|path| path.starts_with(common)));
-    around.map(PathBuf::from).chain(written.iter().copied().cloned()).collect()
-}
-
-/// To be made inside the new root.
-pub(super) fn ruleset(view: &View, streams: &[OwnedFd], landlock: u32) -> Fallible<RulesetCreated> {
+/// With namespaces, to be made inside the new root.
+pub(super) fn ruleset(job: &Job, isolation: Isolation, streams: &[OwnedFd], landlock: u32) -> Fallible<RulesetCreated> {
     let abi = ABI::from(landlock.min(SOCKETS_BY_PATH) as i32);
     let all = AccessFs::from_all(abi);
     let mut ruleset = Ruleset::default().set_compatibility(CompatLevel::HardRequirement).handle_access(all)?;
@@ -38,19 +34,29 @@ pub(super) fn ruleset(view: &View, streams: &[OwnedFd], landlock: u32) -> Fallib
     };
 
     let writing = AccessFs::WriteFile | AccessFs::Truncate;
-    let changing = writing | AccessFs::RemoveFile | AccessFs::RemoveDir;
-    let brokered = brokered(view);
-    let is_scratch = |path: &&Path| view.over(path).is_none() && !brokered.iter().any(|folder| folder == path);
-    let scratch = [SCRATCH].into_iter().chain(COMMON).map(Path::new).filter(is_scratch);
-    let sockets = view.layers.iter().filter(|(_, layer)| **layer == ViewLayer::Socket);
-    let rules = [(Path::new("/"), AccessFs::from_read(abi))]
-        .into_iter()
-        .chain(DEVICES.into_iter().chain([TERMINALS]).map(|device| (Path::new(device), writing | AccessFs::IoctlDev)))
-        .chain(scratch.map(|folder| (folder, all & !AccessFs::ResolveUnix)))
-        .chain(brokered.iter().map(|folder| (folder.as_path(), changing)))
-        .chain(sockets.map(|(path, _)| (path.as_path(), AccessFs::ResolveUnix.into())));
+    let device = writing | AccessFs::ReadFile | AccessFs::IoctlDev;
+    let mut rules = Rules::from_iter(DEVICES.map(|path| (path.into(), device)));
+    match isolation {
+        Isolation::Namespaces => {
+            rules.extend([("/".into(), AccessFs::from_read(abi)), (TERMINALS.into(), device)]);
+            rules.extend(in_the_new_root(&job.view, all));
+        }
+        Isolation::Broker => {
+            rules.extend(["/dev/ptmx", "/dev/pts/ptmx"].map(|path| (path.into(), device)));
+            rules.extend(job.sees_processes.then(|| ("/proc".into(), AccessFs::ReadFile | AccessFs::ReadDir)));
+            rules.extend(wholly_shown(&job.view).into_iter().map(|path| (path, AccessFs::from_read(abi))));
+            // A shell opens a here-document anew, through `/dev/fd`.
+            rules.push((job.view.scratch().to_owned(), writing));
+        }
+    }
     for (path, rights) in rules {
-        allow(&PathFd::new(path)?, rights)?;
+        // What has gone since, or has become a link, gets no rights.
+        let Ok(file) = locate(CWD, &path) else { continue };
+        match FileType::from_raw_mode(rustix::fs::fstat(&file)?.st_mode) {
+            FileType::Directory => allow(&file, rights)?,
+            FileType::Symlink => {}
+            _ => allow(&file, rights & AccessFs::from_file(abi))?,
+        }
     }
 
     // `/dev/stdout` opens its file anew, which gives no more than the descriptor did.
@@ -68,4 +74,33 @@ pub(super) fn ruleset(view: &View, streams: &[OwnedFd], landlock: u32) -> Fallib
         }
     }
     Ok(ruleset)
+}
+
+fn in_the_new_root(view: &View, all: BitFlags<AccessFs>) -> Rules {
+    // The program's own sockets need no right.
+    let writable = all & !AccessFs::ResolveUnix;
+    let scratch = [SCRATCH].into_iter().chain(COMMON).map(PathBuf::from).filter(|path| view.over(path).is_none());
+    let of_layer = |(path, layer): (&PathBuf, &ViewLayer)| match layer {
+        ViewLayer::Socket => Some((path.clone(), all & AccessFs::ResolveUnix)).filter(|(_, right)| !right.is_empty()),
+        _ => layer.is_writable().then(|| (path.clone(), writable)),
+    };
+    scratch.map(|path| (path, writable)).chain(view.layers.iter().filter_map(of_layer)).collect()
+}
+
+/// The highest paths that are shown with all that is under them. Landlock cannot take a right away further down.
+fn wholly_shown(view: &View) -> Vec<PathBuf> {
+    let covered = Vec::from_iter(view.layers.iter().filter(|(_, layer)| layer.covers()).map(|(path, _)| path));
+    let tops = view.layers.iter().filter(|(_, layer)| layer.shows() && **layer != ViewLayer::Socket);
+    let is_under_shown =
+        |path: &Path| path.parent().and_then(|up| view.own_layer_over(up)).is_some_and(ViewLayer::shows);
+    let mut open = Vec::from_iter(tops.map(|(path, _)| path.clone()).filter(|path| !is_under_shown(path)));
+    let mut whole = Vec::new();
+    while let Some(path) = open.pop() {
+        if !covered.iter().any(|hidden| hidden.starts_with(&path)) {
+            whole.push(path);
+        } else if !covered.contains(&&path) {
+            open.extend(fs_err::read_dir(&path).into_iter().flatten().flatten().map(|entry| entry.path()));
+        }
+    }
+    whole
 }

@@ -3,12 +3,21 @@
 use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
 use libc::{c_long, seccomp_notif, sock_filter};
+use rustix::event::{PollFd, PollFlags};
 use rustix::mount::MountAttrFlags;
 use rustix::process::Pid;
 
 fn checked(result: impl Into<c_long>) -> io::Result<c_long> {
     Some(result.into()).filter(|result| *result >= 0).ok_or_else(io::Error::last_os_error)
+}
+
+/// A path that leads to what `file` is open on, and to nothing else.
+pub(super) fn path_of(file: &OwnedFd) -> String {
+    format!("/proc/self/fd/{}", file.as_raw_fd())
 }
 
 /// Starts a child that closes `unwanted`, does `work` and ends. `None` if this process has other threads.
@@ -31,6 +40,21 @@ pub(super) fn fork(unwanted: Option<BorrowedFd<'_>>, work: impl FnOnce() -> io::
 pub(super) fn close_all_on_exec() -> io::Result<()> {
     // SAFETY: it takes numbers, and closes nothing that this process uses.
     checked(unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) }).map(drop)
+}
+
+pub(super) fn start_in_own_session(command: &mut Command) {
+    // SAFETY: the child makes one system call, and allocates nothing.
+    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
+}
+
+/// Fails with `WouldBlock` if the file is open for writing anywhere. The lease ends with the descriptor.
+pub(super) fn take_read_lease(file: BorrowedFd<'_>) -> io::Result<()> {
+    const F_SETSIG: i32 = 10;
+    // A writer that comes meanwhile raises a signal, and the usual one would end this process.
+    // SAFETY: both requests take a number.
+    checked(unsafe { libc::fcntl(file.as_raw_fd(), F_SETSIG, libc::SIGURG) })?;
+    // SAFETY: as above.
+    checked(unsafe { libc::fcntl(file.as_raw_fd(), libc::F_SETLEASE, libc::F_RDLCK) }).map(drop)
 }
 
 pub(super) fn landlock_version() -> io::Result<u32> {
@@ -63,6 +87,20 @@ pub(super) fn install_filter(program: &mut [sock_filter], listen: bool) -> io::R
         checked(unsafe { libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, flags, &raw const program) })?;
     // SAFETY: with that flag the result is a new descriptor, which nothing else owns.
     Ok(listen.then(|| unsafe { OwnedFd::from_raw_fd(result as i32) }))
+}
+
+/// Since Linux 6.6, a caller and the broker can take turns on one processor, which is several times as fast.
+pub(super) fn wake_on_the_same_processor(listener: BorrowedFd<'_>) {
+    const SYNC_WAKE_UP: u64 = 1;
+    // SAFETY: this request takes a number.
+    unsafe { libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SET_FLAGS, SYNC_WAKE_UP) };
+}
+
+/// Waits for a call. False once no process is left that could make one.
+pub(super) fn awaits_answer(listener: BorrowedFd<'_>) -> bool {
+    let mut wait = [PollFd::from_borrowed_fd(listener, PollFlags::IN)];
+    let polled = rustix::io::retry_on_intr(|| rustix::event::poll(&mut wait, None));
+    polled.is_ok() && !wait.iter().any(|wait| wait.revents().contains(PollFlags::HUP))
 }
 
 pub(super) fn next_call(listener: BorrowedFd<'_>) -> io::Result<seccomp_notif> {

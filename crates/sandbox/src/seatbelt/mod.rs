@@ -26,6 +26,8 @@ pub struct Sandbox(());
 
 #[cfg_attr(target_os = "linux", allow(unreachable_pub, dead_code, reason = "on Linux only its tests are built"))]
 impl Sandbox {
+    pub const WATCHES: bool = false;
+
     pub fn start(_binary: &Path) -> Result<Self> {
         self_test::run(Path::new(SANDBOX_EXEC)).map(Self)
     }
@@ -41,6 +43,7 @@ impl Sandbox {
         streams: &Streams,
         policy: Arc<dyn ConnectPolicy>,
         commit: impl FnOnce() -> Result<()>,
+        _on_unreachable: impl Fn(u16),
     ) -> Result<(JobExit, Captured)> {
         let (_scratch, scratch) = scratch_folder()?;
         let listener = listen()?;
@@ -75,7 +78,7 @@ fn listen() -> Result<TcpListener> {
 
 /// `job`, started by `launcher` under the profile of its view.
 fn confined(launcher: &Path, mut job: Job, proxy_port: u16) -> Result<Job> {
-    let mut view = job.view.settled();
+    let mut view = job.view.with_no_private_layer().settled();
     // A script whose line ends would be fixed on Linux runs as it is.
     view.layers
         .retain(|path, layer| !matches!(layer, ViewLayer::Text(_)) || !job.command.iter().any(|word| path == word));

@@ -45,7 +45,7 @@ pub(super) fn profile(view: &View, proxy_port: u16, sees_processes: bool) -> Res
     for (path, layer) in &view.layers {
         let name = quoted(text(path)?);
         rules.push(match layer {
-            ViewLayer::Read => format!("(allow file-read* (subpath {name}))"),
+            ViewLayer::Read | ViewLayer::Staged { .. } => format!("(allow file-read* (subpath {name}))"),
             ViewLayer::Write => format!("(allow file-read* file-write* (subpath {name}))"),
             ViewLayer::Socket => format!("(allow network-outbound (remote unix-socket (path-literal {name})))"),
             // A locked path need not exist, and could then be made in another case.

@@ -7,6 +7,7 @@ use serde_json::Value;
 use skillhold_app::context::{Context, Settings, Unattended};
 use skillhold_app::runner::{self, RunOptions, RunReport};
 use skillhold_model::envelope::Envelope;
+use skillhold_model::text::some_of;
 use skillhold_model::{OrLog, Result};
 use skillhold_sandbox::Streams;
 use tokio::sync::oneshot;
@@ -106,20 +107,19 @@ fn prose(text: &mut String, _: &Envelope<RunReport>, ran: &RunReport) -> std::fm
         let gap = if middle.is_empty() { String::new() } else { format!("\n[{} bytes left out]\n", middle.len()) };
         writeln!(text, "{name}:\n{head}{gap}{tail}")?;
     }
-    ran.notes.iter().try_for_each(|note| writeln!(text, "Note: {note}."))?;
+    ran.effects().iter().chain(&ran.notes).try_for_each(|note| writeln!(text, "Note: {note}."))?;
+    if !ran.unwritten.is_empty() {
+        writeln!(text, "Not written: {}.", some_of(&ran.unwritten, 20))?;
+    }
     for ruling in &ran.withheld {
-        let reasons = ruling.reasons.join("; ");
-        let fix = ruling.remediation.as_deref().unwrap_or_default();
-        writeln!(text, "Withheld: {} ({reasons}). {fix}.", ruling.permission)?;
-        ruling.grant.iter().try_for_each(|command| writeln!(text, "  The user, and not you, can run: {command}"))?;
+        writeln!(text, "Withheld: {} ({}).", ruling.permission, ruling.reasons.join("; "))?;
     }
-    if !ran.closed.is_empty() {
-        writeln!(text, "The sandbox gave it none of {}.", ran.closed.join(", "))?;
-        writeln!(
-            text,
-            "Only if its error points to one, call again with that in `permissions`, \
-             and the user is asked where the policy allows."
-        )?;
+    // A person who was not asked before the run can be asked before the next.
+    let askable = ran.withheld.iter().filter(|one| one.grant.is_some() && !one.asked);
+    let askable = Vec::from_iter(askable.map(|one| &one.permission));
+    if !askable.is_empty() {
+        let permissions = Value::from_iter(askable.into_iter().cloned());
+        writeln!(text, "Call again with `permissions`: {permissions}, and the user is asked where the policy allows.")?;
     }
-    Ok(())
+    ran.grant_command().iter().try_for_each(|command| writeln!(text, "The user, and not you, can run: {command}"))
 }

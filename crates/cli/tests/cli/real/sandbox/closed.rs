@@ -16,11 +16,15 @@ fn it_reads_its_folder_and_the_project_and_writes_a_scratch_folder_of_its_own() 
         lab.write("project/data/notes.txt", "notes");
         let run = lab.sh("cat data/notes.txt $(dirname $0)/SKILL.md .claude/skills/a/SKILL.md; pwd").exits(0);
         run.says("notes---").says(&lab.fill("ROOT/project\n"));
-        let code =
-            "for d in $TMPDIR $HOME /tmp /var/tmp /dev/shm; do test ! -e $d/mine && echo x > $d/mine || exit 1; done";
-        lab.sh(code).exits(0);
-        lab.sh(code).exits(0);
-        assert!(!lab.exists("home/mine"));
+        let code = format!(
+            "mkdir ~/.cache; for f in {{$TMPDIR,~/.cache,/tmp,/var/tmp,/dev/shm}}/{}; do
+                 test ! -e $f && echo x > $f || exit 1
+             done",
+            lab.unique_name()
+        );
+        lab.sh(&code).exits(0).clear_rescued();
+        lab.sh(&code).exits(0).clear_rescued();
+        assert!(!lab.exists(&format!("home/.cache/{}", lab.unique_name())));
     }
 }
 
@@ -223,6 +227,9 @@ fn a_tracked_secret_shows_only_what_git_has_so_that_git_still_works() {
     lab.write("project/.npmrc", "token=CANARY\n");
     lab.write("project/.netrc", "CANARY");
     lab.write("project/notes", "changed");
-    assert_eq!(lab.sh("cat .npmrc && git diff --name-only").exits(0).stdout, "registry=shared\nnotes\n");
+    // At the basic level git sees the size of the real file, and so that it has changed, but not how.
+    let changed = if super::is_basic() { ".npmrc\nnotes" } else { "notes" };
+    assert_eq!(lab.sh("cat .npmrc && git diff --name-only").exits(0).stdout, format!("registry=shared\n{changed}\n"));
+    assert!(!lab.sh("git diff --text").exits(0).says("+changed").stdout.contains("CANARY"));
     lab.sh("cat .netrc").fails();
 }

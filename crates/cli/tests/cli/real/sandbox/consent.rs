@@ -101,12 +101,12 @@ fn a_reply_counts_only_for_the_question_that_was_asked_and_only_once() {
 #[ignore = "run by scripts/test-real"]
 fn the_router_answers_while_a_script_runs_and_a_cancelled_one_ends() {
     let lab = Lab::new();
-    lab.grant("filesystem.project.write");
+    lab.grant("filesystem.project.write filesystem.home.write:~/signs");
     let mut session = Session::initialized(&lab);
-    let endless = "trap '>ended; exit' TERM; >started; while sleep 0.1; do :; done";
+    let endless = "trap '>ended; exit' TERM; >~/signs/started; while sleep 0.1; do :; done";
     let params = writing(&json!({ "arguments": { "name": "a", "script": "do.sh", "args": [endless] } }));
     session.write(json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params }).to_string());
-    eventually(|| lab.exists("project/started"));
+    eventually(|| lab.exists("home/signs/started"));
     assert_eq!(session.call("load_skill", json!({ "name": "a" }))["isError"], false);
     session.write(r#"{"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 1}}"#);
     eventually(|| lab.exists("project/ended"));

@@ -17,11 +17,6 @@ fn reading_socket(path: &str) -> String {
     format!("s = socket.socket(socket.AF_UNIX); s.connect({path}); print(s.recv(9))")
 }
 
-/// Whether this kernel can open one socket. Where it cannot, `kernels` shows that `run` refuses.
-fn tells_sockets_apart(lab: &Lab) -> bool {
-    Run::of(&mut lab.skillhold("doctor --json")).json()["sandbox"]["level"] == "full"
-}
-
 #[test]
 #[ignore = "run by scripts/test-real"]
 fn the_project_is_read_unless_a_rule_denies_that() {
@@ -116,9 +111,6 @@ fn one_socket_is_opened_and_no_other() {
     ["home/run/one", "home/run/two", "project/three", "folder/four"].iter().for_each(|path| serve_socket(&lab, path));
     lab.py(&reading_socket("'ROOT/home/run/one'")).fails();
     lab.grant("ipc.socket.connect:~/run/one");
-    if !tells_sockets_apart(&lab) {
-        return drop(lab.py("").exits(126));
-    }
     lab.py(&reading_socket("'ROOT/home/run/one'")).exits(0).says("CANARY");
     lab.grant("ipc.socket.connect:ROOT/folder");
     lab.py(&reading_socket("'ROOT/folder/four'")).exits(0);
@@ -151,9 +143,6 @@ fn the_desktop_is_reached_only_with_its_permission_and_never_in_ci() {
     ways[..2].iter().for_each(|code| drop(at_desktop(code, "").fails()));
     at_desktop("print(os.environ['BROWSER'])", "").fails();
     lab.grant("browser.desktop.use");
-    if !tells_sockets_apart(&lab) {
-        return drop(at_desktop("", "").exits(126));
-    }
     ways.iter().for_each(|code| drop(at_desktop(code, "").exits(0).says("CANARY")));
     at_desktop(&reading_socket("'ROOT/runtime/agent'"), "").fails();
     at_desktop(&ways[0], "true").fails();

@@ -1,12 +1,17 @@
 //! `run` on this machine's kernel, against files and loopback servers that each test makes.
 
+mod background;
 mod closed;
 mod consent;
 mod granted;
 mod kernels;
+mod layer;
 mod network;
+mod published;
+mod refusals;
 mod running;
 mod usage;
+mod uv;
 mod writing;
 
 use std::ffi::OsStr;
@@ -25,6 +30,12 @@ const SCRIPTS: [(&str, &str); 3] = [
     ("do.py", "import os, socket, subprocess, sys, urllib.request\nexec(sys.argv[1])"),
     ("do.js", "eval(process.argv[2])"),
 ];
+
+/// Starts Skillhold as the same user, in a user namespace that is the last that the kernel allows.
+const WITH_NO_NAMESPACES: &str = r#"#!/bin/sh
+last="/usr/bin/unshare --map-user=$(/usr/bin/id -u) --map-group=$(/usr/bin/id -g)"
+exec /usr/bin/unshare -r /bin/sh -c "echo 1 > /proc/sys/user/max_user_namespaces && exec $last \"\$@\"" sh BINARY "$@"
+"#;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum User {
@@ -48,6 +59,11 @@ impl Deref for Lab {
     }
 }
 
+/// `scripts/test-real` runs these tests a second time, at the basic level.
+fn is_basic() -> bool {
+    std::env::var_os("SKILLHOLD_TEST_BASIC_LEVEL").is_some()
+}
+
 fn is_root() -> bool {
     fs_err::metadata("/proc/self").unwrap().uid() == 0
 }
@@ -58,7 +74,7 @@ impl Lab {
     }
 
     fn with(skill_file: &str, flags: &str) -> Self {
-        let lab = Self::empty(if is_root() { User::Root } else { User::Ordinary });
+        let lab = Self::empty(Self::own_user());
         lab.install(skill_file, flags);
         lab
     }
@@ -73,14 +89,26 @@ impl Lab {
         })
     }
 
+    fn own_user() -> User {
+        if is_root() { User::Root } else { User::Ordinary }
+    }
+
     fn empty(user: User) -> Self {
-        let world = World::new();
+        Self::within(World::new(), user)
+    }
+
+    fn within(world: World, user: User) -> Self {
         let switch = Some(user).filter(|user| (*user == User::Root) != is_root());
         let mut binary = PathBuf::from(BINARY);
         if switch == Some(User::Ordinary) {
             binary = world.path("skillhold");
             // Written from this process, it could be open in another test's fork, and then could not be run.
             world.tool("cp", &[BINARY, "skillhold"]);
+        }
+        if is_basic() {
+            world.write("no-namespaces.sh", WITH_NO_NAMESPACES.replace("BINARY", binary.to_str().unwrap()));
+            world.tool("install", &["-m", "755", "no-namespaces.sh", "no-namespaces"]);
+            binary = world.path("no-namespaces");
         }
         Self { world, switch, binary }
     }
@@ -124,6 +152,11 @@ impl Lab {
         code.replace("ROOT", self.root.to_str().unwrap())
     }
 
+    /// A name that no other test uses in the machine's temporary folders.
+    fn unique_name(&self) -> String {
+        format!("skillhold-test{}", self.root.file_name().unwrap().to_str().unwrap().replace('.', "-"))
+    }
+
     fn sh(&self, code: &str) -> Run {
         Run::of(&mut self.script("sh", code))
     }
@@ -148,6 +181,18 @@ impl Lab {
 }
 
 impl Run {
+    /// The folder in which Skillhold has put what it could not put in its place.
+    #[track_caller]
+    fn rescued(&self) -> PathBuf {
+        let folder = self.stderr.split_whitespace().find(|word| word.contains("/skillhold-output-"));
+        folder.unwrap_or_else(|| panic!("{self:#?}")).into()
+    }
+
+    #[track_caller]
+    fn clear_rescued(self) {
+        fs_err::remove_dir_all(self.rescued()).unwrap();
+    }
+
     /// It failed, and showed no secret.
     #[track_caller]
     fn fails(self) -> Self {

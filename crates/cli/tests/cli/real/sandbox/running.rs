@@ -20,9 +20,6 @@ fn arguments_streams_and_the_exit_code_pass_through() {
     lab.sh("curl -s http://localhost:1/").fails().says("permit grant a network.connect:localhost:1");
     lab.sh("kill -SEGV $$").exits(139);
     lab.sh("yes | head -1; exit ${PIPESTATUS[0]}").exits(141);
-    Run::of(lab.script("sh", "echo x > $1").arg("/tmp/result.txt"))
-        .exits(0)
-        .says("/tmp/result.txt was in the script's own scratch folder");
 
     let answer =
         Run::of(lab.skillhold("run a do.sh --json --").arg("echo first; head -c 5000000 /dev/zero; echo last; exit 3"))
@@ -88,7 +85,13 @@ fn interpreters_outside_the_system_and_the_projects_packages_are_found() {
     lab.run("route a -y").exits(0);
     lab.write("kit/a/import.mjs", "import own from 'own'; console.log(own)");
     lab.run("update -y").exits(0);
-    Run::of(lab.skillhold("run a import.mjs").env("PATH", &tools)).exits(0).says("from node_modules");
+    Run::of(lab.script("js", "console.log(require('own'))").env("PATH", &tools)).exits(0).says("from node_modules");
+    // `import` looks only in the folders above the script, and with no mounts nothing can be put there.
+    let imported = Run::of(lab.skillhold("run a import.mjs").env("PATH", &tools));
+    match super::is_basic() {
+        true => imported.fails().says("Cannot find package 'own'"),
+        false => imported.exits(0).says("from node_modules"),
+    };
 
     // One that came with a clone would run with the skill's grants.
     lab.git("project", "init -q");
@@ -150,11 +153,12 @@ fn a_skill_from_outside_the_project_runs_whatever_it_may_do_to_the_project() {
     for flags in ["--routed", "-g"] {
         let lab = Lab::with(&crate::world::skill("a"), flags);
         lab.set_rules(&["filesystem.project.write allow"]);
-        lab.sh("cat $(dirname $0)/SKILL.md > copy && ! touch $0").exits(0);
+        lab.sh("cat $(dirname $0)/SKILL.md > copy && ! touch $0").exits(125).says("no grant lets a script change");
         // A project that is a host's own folder is read, and not written.
-        Run::of(lab.script("sh", "cat copy && ! touch new").env("CODEX_HOME", lab.path("project"))).exits(0);
+        Run::of(lab.script("sh", "cat copy && ! touch new").env("CODEX_HOME", lab.path("project"))).exits(125);
+        assert!(!lab.exists("project/new"));
         lab.set_rules(&["filesystem.project.read deny"]);
-        assert_eq!(lab.sh("pwd; ls").exits(0).stdout, lab.fill("ROOT/project\n"));
+        assert_eq!(lab.sh("pwd; ls").exits(if super::is_basic() { 2 } else { 0 }).stdout, lab.fill("ROOT/project\n"));
     }
 }
 

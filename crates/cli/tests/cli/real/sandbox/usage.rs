@@ -24,7 +24,8 @@ fn a_script_that_may_not_write_is_told_its_grant_and_is_not_blamed() {
     // With its errors at the terminal, and with those kept.
     for words in ["run a save.py -- out.txt", "run --json a do.sh -- touch${IFS}out.txt"] {
         for _ in 0..3 {
-            Run::of(&mut lab.skillhold(words)).exits(1).says("skillhold permit grant a filesystem.project.write");
+            let code = if super::is_basic() { 1 } else { 125 };
+            Run::of(&mut lab.skillhold(words)).exits(code).says("skillhold permit grant a filesystem.project.write");
         }
     }
     assert!(!lab.run("evolve pressures").stdout.contains("implementation failure"));

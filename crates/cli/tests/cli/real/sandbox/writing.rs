@@ -70,7 +70,7 @@ fn what_makes_other_programs_run_code_stays_as_it_is_there_or_not() {
             lab.sh(code).fails();
             assert_eq!(lab.tree("project"), before, "{code}");
         }
-        lab.sh("echo x > .mcp.json").says("no grant lets a script make or move .mcp.json");
+        lab.sh("echo x > .mcp.json").says("no grant lets a script change .mcp.json");
     }
 }
 
@@ -87,14 +87,14 @@ def flip():
 threading.Thread(target=flip, daemon=True).start()
 sys.setswitchinterval(1e-6)
 for _ in range(5000): libc.close(libc.open(path, os.O_CREAT, 0o600))";
-    lab.py(race).exits(0).says("make or move .mcp.json");
+    lab.py(race).exits(125).says("change .mcp.json");
     assert!(lab.exists("project/plain") && !lab.exists("project/.mcp.json"));
 }
 
 #[test]
 #[ignore = "run by scripts/test-real"]
 fn skillholds_own_folder_is_closed_even_inside_the_project() {
-    let lab = Lab::empty(if super::is_root() { super::User::Root } else { super::User::Ordinary });
+    let lab = Lab::empty(Lab::own_user());
     lab.link("home/.config/skillhold", lab.path("project/config"));
     lab.link("home/.local/share/skillhold", lab.path("project/data"));
     ["project/config/keep", "project/data/keep"].iter().for_each(|path| lab.write(path, ""));
