@@ -10,6 +10,7 @@ use skillhold_app::installer::{self, AddOptions, ChangeOptions, PlanOutcome, Pla
 use skillhold_app::inventory::{self, NextStep, SkillState};
 use skillhold_app::router::Router;
 use skillhold_app::team;
+use skillhold_install::connection::Guard;
 use skillhold_install::{Machine, MergeSide, PlanOptions};
 use skillhold_model::Code;
 use skillhold_model::token::TokenRole;
@@ -133,7 +134,7 @@ fn the_next_step_follows_the_state_of_the_project() {
     assert_eq!(next(), NextStep::Sync);
     installer::set_routed(&fixture.cx(), &["forecast".into()], true, Approval::Yes.into()).unwrap();
     assert_eq!(next(), NextStep::Connect);
-    installer::connect(&fixture.cx(), &Default::default(), None, Approval::Yes.into()).unwrap();
+    installer::connect(&fixture.cx(), &Default::default(), None, Guard::On, Approval::Yes.into()).unwrap();
     assert_eq!(next(), NextStep::Outdated);
 }
 

@@ -10,6 +10,7 @@ use skillhold_app::router::{self, Router};
 use skillhold_app::verifier::{self, LiveOptions, VerifyOptions, VerifyOutcome};
 use skillhold_app::{inventory, learner, storage};
 use skillhold_install::Problem;
+use skillhold_install::connection::Guard;
 use skillhold_model::trigger_tests::Expectation;
 use skillhold_model::{Code, ErrorClass, Result};
 
@@ -82,9 +83,9 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<ErrorClass>> 
             let adopt = AdoptOptions { names: names.clone(), sources: sources.clone(), hosts: hosts.resolve()? };
             report(installer::adopt(cx, &adopt, options(change))?)
         }
-        Command::Connect { hosts, url, change, .. } => {
+        Command::Connect { hosts, url, no_guard, change, .. } => {
             let team = url.as_deref().map(str::parse).transpose()?;
-            report(installer::connect(cx, &hosts.resolve()?, team, options(change))?)
+            report(installer::connect(cx, &hosts.resolve()?, team, Guard::unless(*no_guard), options(change))?)
         }
         Command::Disconnect { hosts, change, .. } => {
             report(installer::disconnect(cx, &hosts.resolve()?, options(change))?)

@@ -6,6 +6,7 @@ use std::path::Path;
 use skillhold_app::context::{Context, Settings, Unattended};
 use skillhold_app::hook::{self, HookEvent};
 use skillhold_app::router::{self, FindOptions, Router};
+use skillhold_install::connection::Guard;
 use skillhold_model::{Code, Result, json, limits};
 
 use crate::terminal::Terminal;
@@ -46,5 +47,7 @@ pub(crate) fn hook(mut settings: Settings, host: &str, follows_event: bool) -> R
     if let Some(folder) = event.cwd.as_ref().filter(|folder| follows_event && folder.is_absolute() && folder.is_dir()) {
         settings.cwd.clone_from(folder);
     }
-    hook::answer_event(&Context::new(settings, &Unattended), host, &event)
+    // The flag is about the guard alone, and must answer no question.
+    let guard = Guard::unless(std::mem::take(&mut settings.yes));
+    hook::answer_event(&Context::new(settings, &Unattended), host, guard, &event)
 }

@@ -1,6 +1,7 @@
 //! What a host hands its hook. Nothing in it is run.
 
 use skillhold_app::hook::{self, HookEvent};
+use skillhold_install::connection::Guard;
 
 use crate::project::Project;
 
@@ -17,7 +18,7 @@ pub(crate) fn any_event_gets_silence_or_json(input: &[u8]) -> bool {
     let Ok(event) = HookEvent::read(input) else { return false };
     for host in ["claude", "codex"] {
         if let Ok(Some(reply)) =
-            PROJECT.with(|project| hook::answer_event(&project.context(), host.parse().unwrap(), &event))
+            PROJECT.with(|project| hook::answer_event(&project.context(), host.parse().unwrap(), Guard::On, &event))
         {
             assert!(reply.parse::<serde_json::Value>().unwrap().is_object());
         }

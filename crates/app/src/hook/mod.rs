@@ -2,12 +2,17 @@
 
 mod call;
 mod event;
+mod line;
+mod owner;
 mod rail;
 mod reserved;
+mod script;
+mod steering;
+mod suggestion;
 
 use skillhold_evolve::EventKind;
 use skillhold_install::Host;
-use skillhold_install::connection::{self, DenialFormat, PromptReplyFormat};
+use skillhold_install::connection::{self, DenialFormat, Guard, PromptReplyFormat};
 use skillhold_model::envelope::Uuid;
 use skillhold_model::{Error, Result, SKILL_MD, SkillName, err};
 use skillhold_permit::PermissionKind;
@@ -44,10 +49,10 @@ impl UnreadableEvent {
 }
 
 /// What to print for `host`, if anything.
-pub fn answer_event(cx: &Context<'_>, host: Host, event: &HookEvent) -> Result<Option<String>> {
+pub fn answer_event(cx: &Context<'_>, host: Host, guard: Guard, event: &HookEvent) -> Result<Option<String>> {
     let (reply, denial_format) = wording(host)?;
     if let Some(tool) = &event.tool_name {
-        let objection = check_call(cx, host, tool, event).unwrap_or_else(|cause| Some(unchecked(&cause)));
+        let objection = check_call(cx, host, guard, tool, event).unwrap_or_else(|cause| Some(unchecked(&cause)));
         return Ok(objection.map(|why| denial_format.with(&why)));
     }
     let prompt = event.prompt();
@@ -66,9 +71,9 @@ pub fn answer_event(cx: &Context<'_>, host: Host, event: &HookEvent) -> Result<O
 }
 
 /// The objection to a call of `tool`, if there is one.
-fn check_call(cx: &Context<'_>, host: Host, tool: &str, event: &HookEvent) -> Result<Option<String>> {
+fn check_call(cx: &Context<'_>, host: Host, guard: Guard, tool: &str, event: &HookEvent) -> Result<Option<String>> {
     let Some(call) = Call::of(tool, &event.tool_input)? else { return Ok(None) };
-    let objection = objection_to_call(cx, &call)?;
+    let objection = objection_to_call(cx, guard, &call)?;
     note_activation(&UsageLog::new(cx).in_session(event.session()), host, activated(cx, &call), objection.is_some());
     Ok(objection)
 }

@@ -12,6 +12,8 @@ const USERS_TOKEN: &str = "A token and the dashboard's link are the user's alone
     They can run this in a terminal of their own.";
 const USERS_REVIEW: &str = "A finding is the user's to accept, since that can lift a block of the policy. \
     Show it to them, and they can run this in a terminal of their own.";
+const USERS_GUARD: &str = "Whether skills' scripts run outside the sandbox is the user's decision. \
+    They can run this in a terminal of their own.";
 
 /// Skillhold's `arguments` that are no flags. A request may have any words, so only the command's place counts.
 fn command_words(arguments: &[String]) -> Vec<&str> {
@@ -33,6 +35,11 @@ fn teaches(arguments: &[String]) -> bool {
         && !flags.any(|flag| ["--list", "--dry-run", "--help", "-h"].contains(&flag.as_str()))
 }
 
+fn lifts_the_guard(arguments: &[String]) -> bool {
+    let has = |flag: &str| arguments.iter().any(|word| word == flag);
+    command_words(arguments).first() == Some(&"connect") && has("--no-guard") && !has("--dry-run")
+}
+
 fn makes_a_token(arguments: &[String]) -> bool {
     matches!(command_words(arguments)[..], ["ui" | "dashboard", ..] | ["token", "add" | "create", ..])
 }
@@ -52,6 +59,8 @@ pub(super) fn objection(first: &str, arguments: &[String]) -> Option<&'static st
         Some(USERS_REVIEW)
     } else if has(&["evolve"]) && (has(&["commit"]) || (has(&["decide"]) && has(&["promote"]))) {
         Some(USERS_DECISION)
+    } else if lifts_the_guard(arguments) {
+        Some(USERS_GUARD)
     } else {
         makes_a_token(arguments).then_some(USERS_TOKEN)
     }

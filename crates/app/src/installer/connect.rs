@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use skillhold_install::connection::{self, Launcher, TOKEN_VARIABLE, TeamUrl};
-use skillhold_install::{ConnectPlanner, Hosts, ScopeKind, real_path};
+use skillhold_install::connection::{self, Guard, Launcher, TOKEN_VARIABLE, TeamUrl};
+use skillhold_install::{ConnectPlanner, Host, Hosts, Scope, ScopeKind, real_path};
 use skillhold_model::receipt::IntentBasis;
 use skillhold_model::{Result, err};
 use skillhold_os::programs::find_program;
@@ -29,7 +29,13 @@ fn is_lent(program: &Path) -> bool {
 }
 
 /// With `team`, the hosts ask that server in place of this program.
-pub fn connect(cx: &Context<'_>, hosts: &Hosts, team: Option<TeamUrl>, change: ChangeOptions) -> Result<PlanReport> {
+pub fn connect(
+    cx: &Context<'_>,
+    hosts: &Hosts,
+    team: Option<TeamUrl>,
+    guard: Guard,
+    change: ChangeOptions,
+) -> Result<PlanReport> {
     let workspace = cx.open_to_change()?;
     hosts.iter().try_for_each(|host| connection::require(*host))?;
     let hosts = if hosts.is_empty() { hosts_to_connect(&cx.scope, &workspace.state) } else { hosts.clone() };
@@ -37,7 +43,7 @@ pub fn connect(cx: &Context<'_>, hosts: &Hosts, team: Option<TeamUrl>, change: C
         let error = err!(Usage, "no host that can be connected was detected");
         return Err(error.hint("name one, as in `-a claude`"));
     }
-    let launcher = Launcher { program: program_to_launch(cx)?, team };
+    let launcher = Launcher { program: program_to_launch(cx)?, team, guard };
     let planner =
         ConnectPlanner { scope: &cx.scope, hosts: &hosts, launcher: Some(&launcher), replace: change.plan.replace };
     let mut proposal = planner.plan()?;
@@ -52,6 +58,9 @@ pub fn connect(cx: &Context<'_>, hosts: &Hosts, team: Option<TeamUrl>, change: C
     if launcher.team.as_ref().is_some_and(TeamUrl::is_exposed) {
         proposal.plan.warn("over `http:`, the token crosses the network unencrypted");
     }
+    for warning in guard_warnings(&cx.scope, &hosts, guard, !proposal.is_empty()) {
+        proposal.plan.warn(warning);
+    }
     let mut report = approve_and_apply(cx, proposal, change.approval, IntentBasis::Explicit)?;
     if report.outcome == PlanOutcome::Applied {
         let token =
@@ -61,6 +70,26 @@ pub fn connect(cx: &Context<'_>, hosts: &Hosts, team: Option<TeamUrl>, change: C
         report.next_steps = launcher.team.map(|_| token).into_iter().chain(starts).collect();
     }
     Ok(report)
+}
+
+/// What the user should know before `hosts` get `guard`. A host runs the hooks of both scopes, and obeys the stricter.
+fn guard_warnings(scope: &Scope, hosts: &Hosts, guard: Guard, changes: bool) -> Vec<String> {
+    if guard == Guard::On {
+        return Vec::new();
+    }
+    let (other, whose, command) = match scope.kind {
+        ScopeKind::Project => (ScopeKind::User, "your own", "connect -g"),
+        ScopeKind::User => (ScopeKind::Project, "this project's", "connect"),
+    };
+    // In the home folder, the two scopes have the same files.
+    let is_overruled =
+        |host: &&Host| scope.project != scope.machine.home && connection::is_guarded(scope, other, **host);
+    let overruled = hosts.iter().filter(is_overruled).map(|host| {
+        let name = host.name();
+        format!("{whose} settings keep the guard on in {name}; `skillhold {command} -a {host} --no-guard` turns it off")
+    });
+    let unconfined = "agents may run skills' scripts outside the sandbox, unless a `deny` rule needs it";
+    changes.then(|| unconfined.to_owned()).into_iter().chain(overruled).collect()
 }
 
 /// Disconnects `hosts`, or with none every host.

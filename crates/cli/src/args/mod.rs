@@ -151,8 +151,11 @@ pub(crate) enum Command {
         /// Point them at a team's server, with the token that each user has in SKILLHOLD_TOKEN
         #[arg(long, value_name = "URL")]
         url: Option<String>,
+        /// Let agents run skills' scripts outside the sandbox, unless a deny rule needs it
+        #[arg(long)]
+        no_guard: bool,
         /// Instead, have git sync after each checkout and pull
-        #[arg(long, conflicts_with_all = ["hosts", "url"])]
+        #[arg(long, conflicts_with_all = ["hosts", "url", "no_guard"])]
         git: bool,
         #[command(flatten)]
         change: ChangeArgs,
@@ -273,7 +276,7 @@ pub(crate) enum Command {
     Token(TokenCommand),
     /// Answer a host's hook event from standard input; always exit 0
     Hook {
-        /// The host that asks, or git
+        /// The host that asks, or git; with --yes, it is answered as after `connect --no-guard`
         host: String,
         /// What cmd passes on of a hook's command.
         #[arg(hide = true)]

@@ -9,10 +9,13 @@ use crate::world::{BINARY, Node, Run, World};
 const ALL: &str = "claude codex cursor gemini copilot kimi opencode";
 const ROUTER_SKILL: &str = "project/.agents/skills/find-a-skill-for-any-task/SKILL.md";
 
+pub(crate) fn path_with_binary() -> String {
+    format!("{}:/usr/bin:/bin", Path::new(BINARY).parent().unwrap().display())
+}
+
 /// Runs `words` with this binary on the `PATH`.
 fn run(world: &World, words: &str) -> Run {
-    let folder = Path::new(BINARY).parent().unwrap().display();
-    Run::of(world.command(words).env("PATH", format!("{folder}:/usr/bin:/bin")))
+    Run::of(world.command(words).env("PATH", path_with_binary()))
 }
 
 fn json(world: &World, path: &str) -> Value {
@@ -225,6 +228,51 @@ fn hosts_are_pointed_at_a_teams_server_and_back_with_no_token_in_their_files() {
     for url in ["skills.example", "https://u:skh_secret@skills.example", "https://skills.example/#token=skh_secret"] {
         assert!(!run(&world, &format!("connect -a claude --url {url} -y")).exits(2).stderr.contains("skh_secret"));
     }
+}
+
+#[test]
+fn the_guard_is_switched_by_connecting_again_in_every_host() {
+    for (flag, top, with_hooks) in [("", "project", 5), ("-g", "home", 6)] {
+        let world = World::new();
+        let files = || {
+            let mut tree = world.tree(top);
+            tree.retain(|path, node| *node != Node::Folder && !path.starts_with(".local"));
+            tree
+        };
+        let connect = |more: &str| run(&world, &format!("connect {flag} -a {ALL} -y {more}")).exits(0);
+        assert!(!connect("").stdout.contains("outside the sandbox"));
+        let guarded = files();
+        connect("--no-guard").says("outside the sandbox").says("hook claude-code --yes`");
+        let unguarded = files();
+        let changed = Vec::from_iter(unguarded.keys().filter(|path| guarded[*path] != unguarded[*path]));
+        assert_eq!(changed.len(), with_hooks, "{changed:?}");
+        assert!(changed.iter().all(|path| world.read(&format!("{top}/{path}")).contains("--yes")));
+        connect("--no-guard").says("Nothing to do");
+
+        connect("");
+        assert_eq!(files(), guarded);
+        for before in [&unguarded, &guarded] {
+            run(&world, &format!("undo {flag} -y")).exits(0);
+            assert_eq!(files(), *before);
+        }
+        connect("--no-guard");
+        assert!(!run(&world, &format!("disconnect {flag} -y")).exits(0).stdout.contains("alone"));
+        assert!(files().is_empty());
+    }
+}
+
+#[test]
+fn a_guard_that_the_other_scope_keeps_on_is_named() {
+    let world = World::new();
+    run(&world, &format!("connect -g -a {ALL} -y")).exits(0);
+    let overruled = |words: &str| run(&world, words).exits(0).stdout.matches("keep the guard on").count();
+    assert_eq!(overruled(&format!("connect -a {ALL} --no-guard -y")), 6);
+    run(&world, "connect -a codex --no-guard").exits(0).says("connect -g -a codex --no-guard");
+    assert_eq!(overruled(&format!("connect -g -a {ALL} --no-guard -y")), 0);
+    assert_eq!(overruled(&format!("connect -a {ALL} --no-guard -y")), 0);
+    run(&world, "connect -a claude -y").exits(0);
+    assert_eq!(overruled(&format!("connect -g -a {ALL} --no-guard -y")), 1);
+    run(&world, "connect --git --no-guard").exits(2).says("cannot be used with");
 }
 
 #[test]

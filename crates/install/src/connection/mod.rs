@@ -41,6 +41,34 @@ const NEVER_FAILS: &str = "; exit 0 # || exit 0";
 /// The ending in the files that 0.1.0 wrote.
 const RELEASED_ENDING: &str = "|| true";
 
+/// Tells `hook` that the guard is off. 0.1.0 answers nothing to a flag that it does not know, and so would stop
+/// enforcing a teammate's policy. This one it accepts, and goes on guarding.
+const UNGUARDED: &str = "--yes";
+
+/// Whether the tool hook sends skills' scripts to the sandbox. Its other checks do not depend on this.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Guard {
+    On,
+    /// Only those of a skill for which a rule needs the sandbox.
+    Off,
+}
+
+impl Guard {
+    pub fn unless(is_off: bool) -> Self {
+        if is_off { Self::Off } else { Self::On }
+    }
+
+    /// The arguments with which `host` starts its hook.
+    pub(crate) fn hook_arguments(self, host: Host) -> Vec<&'static str> {
+        ["hook", host.id()].into_iter().chain((self == Self::Off).then_some(UNGUARDED)).collect()
+    }
+
+    /// The same as a JavaScript array.
+    fn hook_array(self, host: Host) -> String {
+        format!("{:?}", self.hook_arguments(host))
+    }
+}
+
 /// How a host starts Skillhold.
 #[derive(Debug, Clone)]
 pub struct Launcher {
@@ -48,6 +76,7 @@ pub struct Launcher {
     pub program: String,
     /// The server to ask in place of this program's own.
     pub team: Option<TeamUrl>,
+    pub guard: Guard,
 }
 
 impl Launcher {
@@ -56,12 +85,17 @@ impl Launcher {
         shell::quote_program(&self.program).unwrap_or_else(|| self.program.clone())
     }
 
+    /// The hook's command, without its ending.
+    pub(crate) fn bare_hook(&self, host: Host) -> String {
+        format!("{} {}", self.quoted(), self.guard.hook_arguments(host).join(" "))
+    }
+
     fn hook(&self, host: Host) -> String {
         self.hook_with(host, NEVER_FAILS)
     }
 
     fn hook_with(&self, host: Host, ending: &str) -> String {
-        let command = format!("{} hook {host} {ending}", self.quoted());
+        let command = format!("{} {ending}", self.bare_hook(host));
         if runs_our_hook(&command) { command } else { format!("{command} # {SERVER}") }
     }
 }
@@ -73,7 +107,8 @@ fn runs_our_hook(command: &str) -> bool {
 /// Whether `command` is one that [`Launcher::hook`] could have written.
 fn is_only_our_hook(command: &str) -> bool {
     command.rsplit_once(" hook ").is_some_and(|(word, rest)| {
-        let launcher = Launcher { program: shell::unquote_program(word), team: None };
+        let guard = Guard::unless(rest.split(' ').nth(1) == Some(UNGUARDED));
+        let launcher = Launcher { program: shell::unquote_program(word), team: None, guard };
         let host = rest.split(' ').next().and_then(|host| host.parse().ok());
         host.is_some_and(|host| {
             [NEVER_FAILS, RELEASED_ENDING].iter().any(|ending| launcher.hook_with(host, ending) == command)
@@ -197,6 +232,17 @@ pub fn first_start(scope: &Scope, host: Host) -> String {
 /// Whether the settings of `host` name the server: the project's, or the user's.
 pub fn has_server(scope: &Scope, kind: ScopeKind, host: Host) -> bool {
     ConfigEntry::all(scope, kind, host).first().is_some_and(|server| server.is_filled(scope))
+}
+
+/// Whether the settings of `host` have a tool hook with the guard on: the project's, or the user's.
+pub fn is_guarded(scope: &Scope, kind: ScopeKind, host: Host) -> bool {
+    // The tool hook is a host's last entry.
+    let hook = ConfigEntry::all(scope, kind, host).pop().filter(|entry| !matches!(entry.slot, Slot::Server(..)));
+    let Some(entry) = hook.filter(|hook| hook.is_filled(scope)).and_then(|hook| hook.content(scope)) else {
+        return false;
+    };
+    let text = entry.get("command").unwrap_or(&entry).as_str().unwrap_or_default();
+    !text.contains(&Guard::Off.hook_arguments(host).join(" ")) && !text.contains(&Guard::Off.hook_array(host))
 }
 
 /// Whether the server that `host` takes is a team's.

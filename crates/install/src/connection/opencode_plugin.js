@@ -9,7 +9,7 @@ const ask = (event, cwd) =>
     const done = (error, text) => resolve(error ? "" : text.trim());
     // On Windows the program may be npm's .cmd file, which only a shell can start.
     const options = { cwd, timeout: 10000, shell: process.platform === "win32" };
-    const child = execFile(program, ["hook", "opencode"], options, done);
+    const child = execFile(program, ["SKILLHOLD_ARGUMENTS"], options, done);
     child.stdin.on("error", () => resolve(""));
     child.stdin.end(JSON.stringify({ ...event, cwd }));
   });

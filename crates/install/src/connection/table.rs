@@ -149,9 +149,10 @@ const COPILOT_HOOKS: EntrySpec = EntrySpec {
 const OPENCODE_PLUGIN: EntrySpec = EntrySpec {
     project: ".opencode/plugins/skillhold.js",
     user: "$XDG_CONFIG_HOME/opencode/plugins/skillhold.js",
-    entry: |launcher, _| {
-        let program = json!(launcher.program).to_string();
-        include_str!("opencode_plugin.js").replace("\"SKILLHOLD_PROGRAM\"", &program).into()
+    entry: |launcher, host| {
+        let plugin = include_str!("opencode_plugin.js");
+        let plugin = plugin.replace("[\"SKILLHOLD_ARGUMENTS\"]", &launcher.guard.hook_array(host));
+        plugin.replace("\"SKILLHOLD_PROGRAM\"", &json!(launcher.program).to_string()).into()
     },
     ..COPILOT_HOOKS
 };

@@ -113,7 +113,7 @@ impl ConnectPlanner<'_> {
             (None, _) => format!("takes out {purpose}"),
             (Some(Launcher { team: Some(url), .. }), Slot::Server(..)) => format!("{purpose}, {}", url.as_str()),
             (Some(launcher), Slot::Server(..)) => format!("{purpose}, `{} serve`", launcher.quoted()),
-            (Some(launcher), _) => format!("{purpose}, `{} hook {host}`", launcher.quoted()),
+            (Some(launcher), _) => format!("{purpose}, `{}`", launcher.bare_hook(host)),
         }
     }
 

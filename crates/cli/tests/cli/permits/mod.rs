@@ -4,7 +4,8 @@ mod definitions;
 mod grants;
 mod installs;
 mod log;
-mod rail;
+pub(crate) mod rail;
+mod unguarded;
 
 use serde_json::Value;
 

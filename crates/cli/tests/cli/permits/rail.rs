@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::world::{World, skill};
+use crate::connect::path_with_binary;
+use crate::world::{Run, World, skill};
 
 fn with_script() -> World {
     let world = World::with_kit(&["a", "b"]);
@@ -15,7 +16,14 @@ fn with_script() -> World {
 }
 
 fn hook(world: &World, host: &str, event: &Value) -> String {
-    world.run_with_input(&format!("hook {host}"), event.to_string()).exits(0).stdout
+    let mut hook = world.command(&format!("hook {host}"));
+    Run::with_input(hook.env("PATH", path_with_binary()), event.to_string()).exits(0).stdout
+}
+
+/// The line that ends a denial.
+#[track_caller]
+pub(crate) fn suggested(reason: &str) -> &str {
+    reason.split_once("run this instead:\n\n").unwrap_or_else(|| panic!("no suggestion in {reason:?}")).1.trim_end()
 }
 
 /// Claude Code's reason for a denial, or nothing.
@@ -34,24 +42,36 @@ fn shell(world: &World, line: &str) -> String {
 #[test]
 fn a_direct_call_of_a_script_is_steered_to_run() {
     let world = with_script();
-    for line in [
-        "python3 .claude/skills/a/scripts/go.py 'x y'",
-        "./.agents/skills/a/scripts/go.py \"x y\" > out.txt 2>&1",
-        "cd .claude/skills/a && python -u scripts/go.py x\\ y | head",
-        "cd \"$CLAUDE_PROJECT_DIR\"/.agents/skills/a; python3.12 -m scripts.go 'x y'",
-        "A=1 timeout 60 env B=2 uv run --with x .agents/skills/a/scripts/go.py 'x y'",
-        "if true; then echo \"$(bash -lc 'python .agents/skills/a/scripts/go.py \"x y\"')\"; fi",
+    // The brackets are around what is replaced.
+    for marked in [
+        "«python3 .claude/skills/a/scripts/go.py» 'x y'",
+        "«./.agents/skills/a/scripts/go.py» \"x y\" > out.txt 2>&1",
+        "cd .claude/skills/a && «python -u scripts/go.py» x\\ y | head",
+        "A=1 timeout 60 env B=2 «uv run --with x .agents/skills/a/scripts/go.py» 'x y'",
+        "if true; then echo \"$(bash -lc '«python .agents/skills/a/scripts/go.py» \"x y\"')\"; fi",
+        "«npx -y tsx .agents/skills/a/scripts/go.py» x",
+        "poetry run «python .agents/skills/a/scripts/go.py» x",
+        "S=.claude/skills/a; «python \"${S}/scripts/go.py\"» $S",
+        "(cd /); pushd /; popd; cd /; cd -; «python .agents/skills/a/scripts/go.py» é",
     ] {
-        assert!(shell(&world, line).contains("`skillhold run a scripts/go.py -- 'x y'`"), "{line}");
+        let (before, rest) = marked.split_once('«').unwrap();
+        let (_, after) = rest.split_once('»').unwrap();
+        let told = shell(&world, &marked.replace(['«', '»'], ""));
+        assert_eq!(suggested(&told), format!("{before}skillhold run a scripts/go.py --{after}"));
     }
+    let told = shell(&world, "cd \"$CLAUDE_PROJECT_DIR\"/.agents/skills/a; python3.12 -m scripts.go 'x y'");
+    let folder = world.path("project/.agents/skills/a");
+    let end = format!("/a; env PYTHONPATH={} skillhold run a scripts/go.py -- 'x y'", folder.display());
+    assert!(told.ends_with(&end), "{told}");
     let routed = world.run("show b go.sh --json").json()["data"]["path"].take();
-    assert!(shell(&world, &format!("sh < {routed}")).contains("`skillhold run b go.sh`"));
+    assert_eq!(suggested(&shell(&world, &format!("sh < {routed}"))), "skillhold run b go.sh");
 
     world.write("project/.claude/skills/own/SKILL.md", skill("own"));
     world.write("project/.claude/skills/own/go.py", "");
     for line in [
         "cat .claude/skills/a/scripts/go.py",
         "python own.py .claude/skills/a/SKILL.md",
+        "python -c 'print(input())' < .claude/skills/a/scripts/go.py",
         "python ../kit/skills/a/scripts/go.py",
         "python .claude/skills/own/go.py",
         "uv pip install -r .claude/skills/a/SKILL.md",
@@ -63,6 +83,66 @@ fn a_direct_call_of_a_script_is_steered_to_run() {
     }
     world.set_rules(&["developer.sandbox.disable allow"]);
     assert_eq!(shell(&world, "python3 .claude/skills/a/scripts/go.py"), "");
+}
+
+#[test]
+fn a_suggestion_says_how_it_differs_and_never_repeats_what_is_refused() {
+    let world = with_script();
+    let go = ".claude/skills/a/scripts/go.py";
+    for (line, note) in [
+        (format!("uv run --with x {go}"), "does not get `--with`"),
+        (format!("KEY=1 TZ=UTC python3 {go}"), "it needs identity.env.read:KEY."),
+        (format!("source {go}"), "does not reach your shell"),
+        (format!("cd \"$(mktemp -d)\" && python3 $CLAUDE_PROJECT_DIR/{go}"), "The script starts in"),
+    ] {
+        assert!(shell(&world, &line).contains(note), "{}", shell(&world, &line));
+    }
+    assert!(shell(&world, &format!("python3 -u {go}")).contains("was run. Call its run_skill_script tool"));
+
+    let told = shell(&world, &format!("python3 {go}; skillhold permit grant a"));
+    assert!(told.contains("the user's to give") && !told.contains("instead"), "{told}");
+
+    let told = shell(&world, &format!("cat > notes <<END\n{}END\npython3 {go} notes", "words\n".repeat(1000)));
+    assert!(
+        told.ends_with(&format!("changes:\n- `python3 {go}` becomes `skillhold run a scripts/go.py --`")),
+        "{told}"
+    );
+
+    let event = json!({ "tool_name": "bash", "tool_input": { "command": format!("python3 {go}") } });
+    let off_the_path = Run::with_input(world.command("hook opencode").env("PATH", "/usr/bin"), event.to_string());
+    assert_eq!(suggested(&off_the_path.stdout), format!("{} run a scripts/go.py", crate::world::BINARY));
+}
+
+#[test]
+fn no_size_of_line_hides_a_script() {
+    let world = with_script();
+    let go = "python3 .claude/skills/a/scripts/go.py";
+    for line in [
+        format!("{}{go}{}", "( ".repeat(20_000), " )".repeat(20_000)),
+        format!("A=xx; {}{go} $A", "A=$A$A; ".repeat(200)),
+        format!("{}{go}", "true && ".repeat(20_000)),
+        format!("{go}; ").repeat(500),
+    ] {
+        assert!(shell(&world, &line).contains("skillhold run a scripts/go.py"), "{line:.60}");
+    }
+    for line in
+        [format!("{}{go}", "cd a; ".repeat(300_000)), format!("{}{go}{}", "sh -c \"$(".repeat(40), ")\"".repeat(40))]
+    {
+        assert!(shell(&world, &line).contains("over 500 times"), "{line:.60}");
+    }
+}
+
+#[test]
+fn an_agent_cannot_turn_the_guard_off() {
+    let world = World::new();
+    for line in ["skillhold connect --no-guard -y", "npx skillhold -gC . connect -a claude codex --no-guard"] {
+        assert!(shell(&world, line).contains("outside the sandbox is the user's decision"), "{line}");
+    }
+    for line in
+        ["skillhold connect -y", "skillhold connect --no-guard --dry-run", "skillhold find -- connect --no-guard"]
+    {
+        assert_eq!(shell(&world, line), "", "{line}");
+    }
 }
 
 #[test]

@@ -13,6 +13,7 @@ mod risk;
 mod routing;
 #[cfg(target_os = "linux")]
 mod sandbox;
+mod suggestions;
 mod teaching;
 mod transports;
 

@@ -205,6 +205,28 @@ fn the_tool_hook_stops_a_direct_call_of_a_script_and_a_grant_in_each_host() {
 
 #[test]
 #[ignore = "run by scripts/test-real"]
+fn with_no_guard_each_host_runs_a_script_itself_until_a_rule_needs_the_sandbox() {
+    let user = User::new();
+    user.world.write("kit/skills/forecast/go.sh", "touch ran");
+    user.run("skillhold add ../kit -s forecast -y -a", &SIX);
+    user.run("skillhold connect -g --no-guard -y -a", &SIX);
+    for start in WITH_SHELL {
+        for policy in [String::new(), rule("network.connect deny")] {
+            user.world.write("ours/policy.toml", &policy);
+            user.model.follow(Script::Runs("sh .agents/skills/forecast/go.sh".into()));
+            user.run(start, &["Go on"]);
+            assert_eq!(user.world.exists("project/ran"), policy.is_empty(), "{start}");
+            if policy.is_empty() {
+                user.world.remove("project/ran");
+            } else {
+                assert!(user.model.seen.lock().unwrap().last.contains("skillhold run forecast go.sh"), "{start}");
+            }
+        }
+    }
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
 fn the_tool_hook_also_stops_the_other_tools_that_run_commands() {
     let user = User::new();
     user.world.write("kit/skills/forecast/go.sh", "touch ran");
