@@ -6,9 +6,11 @@ use crate::temp_output::temporary_entry;
 use crate::view::is_system;
 
 /// A path with a part of such a name. A `*` is any text.
+///
+/// Lock files are not among them: LibreOffice gives up a document whose lock it cannot make, and exits 0.
 #[rustfmt::skip]
-const PARTS: [&str; 11] = [
-    ".cache", ".eslintcache", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".vite", ".vite-temp", ".~lock.*#",
+const PARTS: [&str; 10] = [
+    ".cache", ".eslintcache", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".vite", ".vite-temp",
     "__pycache__", "hsperfdata_*", "OSL_PIPE_*",
 ];
 /// The machine's own folders, in which libraries try to refresh their caches.

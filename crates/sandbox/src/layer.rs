@@ -33,7 +33,7 @@ pub struct Change {
     /// Where its new content is, unless it is to be removed.
     pub new: Option<PathBuf>,
     pub existed: bool,
-    /// Whether it is only a cache or a lock file.
+    /// Whether it is only a cache.
     pub is_disposable: bool,
 }
 
