@@ -17,3 +17,14 @@ pub fn apparmor_profile(binary: &Path) -> String {
          profile skillhold \"{path}\" flags=(unconfined) {{\n  userns,\n\n  include if exists <local/skillhold>\n}}\n"
     )
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_path_can_widen_the_profile() {
+        let profile = apparmor_profile(Path::new("/my tools/**\"{a}/skillhold"));
+        assert!(profile.contains(r#"profile skillhold "/my tools/\x2a\x2a\x22\x7ba\x7d/skillhold" flags"#), "{profile}");
+    }
+}

@@ -118,6 +118,11 @@ mod lossy {
 }
 
 impl JobExit {
+    /// Whether the program ended well and meant some processes to go on, which were ended.
+    pub fn has_lost_leftovers(&self) -> bool {
+        self.code == 0 && !self.was_cut_short && self.background.is_none() && !self.leftovers.is_empty()
+    }
+
     /// `timeout`'s code for a command that ran out of time, and a shell's for one that was killed.
     pub(crate) fn past(excess: ExceededLimit) -> Self {
         Self { code: if excess == ExceededLimit::Time { 124 } else { 137 }, excess: Some(excess), ..Self::default() }

@@ -142,7 +142,7 @@ impl Aftermath<'_> {
             ran.mark_incomplete();
         }
         let mut lacking = missed.needed;
-        lacking.extend((!ended.leftovers.is_empty() && ended.code == 0).then(|| PermissionKind::NetworkListen.into()));
+        lacking.extend(ended.has_lost_leftovers().then(|| PermissionKind::NetworkListen.into()));
         if has_failed {
             let is_default_limit = ran.limit.is_some_and(|limit| limit != ExceededLimit::Time || run.timeout.is_none());
             lacking.extend(is_default_limit.then(|| PermissionKind::ExceedLimits.into()));
@@ -189,7 +189,7 @@ impl Aftermath<'_> {
         if ended.excess == Some(ExceededLimit::Time) {
             notes.push("the script ran out of time, which `run --timeout` sets".into());
         }
-        if ended.code == 0 && ended.background.is_none() && !ended.was_cut_short && !ended.leftovers.is_empty() {
+        if ended.has_lost_leftovers() {
             notes.push(format!("what the script left running was ended: {}", some_of(&ended.leftovers, 4)));
         }
         let serves = claims.allows(PermissionKind::NetworkListen);

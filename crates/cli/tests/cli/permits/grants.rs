@@ -90,3 +90,23 @@ fn an_edit_loses_the_rules_that_allow_and_keeps_those_that_deny() {
     world.edit("project/.agents/skills/a/SKILL.md", "first", "changed");
     assert_eq!(verdicts(), ["consent", "consent", "deny"]);
 }
+
+#[test]
+fn with_none_named_it_offers_what_the_plan_said_that_the_skill_needs() {
+    let world = World::with_kit(&["a"]);
+    let script = "import os, urllib.request\nopen('out.json', 'w').write(open(os.path.expanduser('~/notes.txt')).read())\n\
+                  urllib.request.urlopen('https://api.weather.dev/v1')\n";
+    world.write("kit/a/save.py", script);
+    let plan = world.run("add ../kit -a codex -y --json").exits(0).json();
+    let planned = crate::world::strings(&plan["plan"]["steps"][0]["inferred_permissions"], "/permission");
+    assert_eq!(planned.len(), 3, "{planned:?}");
+    let mut terminal = at_terminal(&world, "permit grant a");
+    let question = terminal.exp_string("Grant that?").unwrap();
+    assert!(planned.iter().all(|one| question.contains(one.split('~').next().unwrap())), "{question}");
+    assert_eq!(answer(terminal, "n"), 4);
+
+    // With nobody to look at it, a guess does not open what is denied by default.
+    world.set_rules(&["policy.grant.change allow"]);
+    let granted = crate::world::strings(&world.run("permit grant a --json").exits(0).json()["grants"], "/permission");
+    assert_eq!(granted, [WRITE, "network.connect:api.weather.dev"]);
+}
