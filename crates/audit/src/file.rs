@@ -1,7 +1,8 @@
 //! One file: what kind it is, and so which readers get it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
+use std::sync::Arc;
 
 use skillhold_model::risk::Severity;
 use skillhold_model::text::{self, one_line};
@@ -9,11 +10,14 @@ use skillhold_model::{Digest, RelPath, Result, SKILL_MD, limits};
 use skillhold_store::packing::ArchiveFormat;
 use skillhold_store::{File, FileKind};
 
-use crate::code::{self, Language, mentions};
+use crate::code::{self, Language, makefile, mentions};
+use crate::context::{self, FileRole};
+use crate::links::{self, Library, Links};
 use crate::plugin::{self, PluginPart};
 use crate::scan::{ScanState, Setting};
 use crate::source::SourceText;
-use crate::text::{hidden, instructions, page, secrets};
+use crate::text::{hidden, instructions, orders, page, passwords, secrets};
+use crate::value::Value;
 use crate::{AuditRule, Dependency, Need, dependencies};
 
 const HEAD_BYTES: u64 = 512;
@@ -42,13 +46,35 @@ const PROGRAMS: [&[u8]; 6] =
     [b"\x7FELF", b"MZ", b"\xCF\xFA\xED\xFE", b"\xCA\xFE\xBA\xBE", b"\0asm", b"\xCE\xFA\xED\xFE"];
 const OFFICE: [&str; 9] = ["docx", "dotx", "xlsx", "xltx", "pptx", "potx", "odt", "ods", "odp"];
 const PAGES: [&str; 5] = ["md", "markdown", "mdx", "mdc", "txt"];
-const OTHER_SCRIPTS: [&str; 14] =
-    ["applescript", "bat", "cmd", "fish", "ipynb", "lua", "php", "pl", "ps1", "psm1", "pth", "r", "rb", "vbs"];
+const OTHER_SCRIPTS: [&str; 12] =
+    ["applescript", "bat", "cmd", "fish", "ipynb", "lua", "php", "pl", "pth", "r", "rb", "vbs"];
+
+/// Files of these kinds set things up, where other text is data.
+const SETTINGS: [&str; 16] = [
+    "yml",
+    "yaml",
+    "json",
+    "jsonc",
+    "toml",
+    "ini",
+    "cfg",
+    "conf",
+    "sql",
+    "tf",
+    "hcl",
+    "bat",
+    "cmd",
+    "dockerfile",
+    "sudoers",
+    "",
+];
 
 #[derive(Debug)]
 pub(crate) struct RawFinding {
     pub rule: AuditRule,
     pub severity: Severity,
+    /// Its severity before its context was weighed.
+    pub rated: Severity,
     pub line: usize,
     pub message: String,
     pub excerpt: String,
@@ -61,22 +87,69 @@ pub(crate) struct FileReading {
     pub found: Vec<RawFinding>,
     pub needs: BTreeMap<Need, (usize, Setting)>,
     pub dependencies: Vec<Dependency>,
+    /// The rule and the message of all that was noticed, whatever its context made of it.
+    noticed: BTreeSet<(AuditRule, String)>,
+    /// What it leaves in files, the files that it looks for, and the modules that it imports.
+    pub files: BTreeMap<String, Value>,
+    pub opened: BTreeSet<String>,
+    pub imports: BTreeSet<String>,
+    pub is_script: bool,
+    /// Itself, if it is a script that is small enough to import.
+    pub library: Option<Library>,
+    /// Whether an agent or its host starts from it.
+    pub is_entry: bool,
+    /// The text of a page or an entry, which may lead to other files.
+    pub text: Option<String>,
+}
+
+fn extension(path: &RelPath) -> String {
+    path.file_name().rsplit_once('.').map(|(_, end)| end.to_lowercase()).unwrap_or_default()
+}
+
+/// Whether the file at `path` is prose, whose code is only examples.
+pub fn is_page(path: &RelPath) -> bool {
+    PAGES.contains(&extension(path).as_str())
+}
+
+impl FileReading {
+    /// Where it has a finding that the reading of the file `alone` has too, that keeps its fingerprint.
+    pub(crate) fn after(mut self, alone: &Self) -> Self {
+        for found in &mut self.found {
+            let key = |one: &RawFinding| (one.line, one.rule, one.rated);
+            let same = alone.found.iter().find(|old| key(old) == key(found) && old.rule != AuditRule::RunsOnActivation);
+            found.code = same.map_or(found.code, |old| old.code);
+        }
+        self
+    }
 }
 
 /// `part` is what the file is to the plugin that its skill also is.
-pub(crate) fn read(path: &RelPath, file: &File, part: Option<PluginPart>) -> FileReading {
-    let mut scan = ScanState { file: path.clone(), at: (1, 1), ..ScanState::default() };
-    let extension = path.file_name().rsplit_once('.').map(|(_, end)| end.to_lowercase()).unwrap_or_default();
+pub(crate) fn read(path: &RelPath, file: &File, part: Option<PluginPart>, links: &Links<'_>) -> FileReading {
+    let libraries =
+        links.libraries.iter().filter_map(|(name, other)| Some((name.clone(), other.library.clone()?))).collect();
+    let mut scan =
+        ScanState { file: path.clone(), at: (1, 1), libraries, files: links.files.clone(), ..ScanState::default() };
+    let extension = extension(path);
     let text = contents(file, &extension, &mut scan).unwrap_or_else(|error| {
         scan.flag(AuditRule::NotInspected, error.message);
         None
     });
     let source = SourceText::new(text.as_deref().unwrap_or_default());
-    if text.is_some() {
-        inspect(path, &extension, &source, &mut scan);
-    }
+    let language = text.as_ref().and_then(|_| inspect(path, &extension, &source, &mut scan));
     part.into_iter().for_each(|part| plugin::read(part, path, &source, &mut scan));
-    let found = scan.notices.into_iter().map(|((line, rule, _), notice)| {
+    let is_skill = path.file_name().eq_ignore_ascii_case(SKILL_MD);
+    let role = match language.is_none() && is_page(path) {
+        true if is_skill => FileRole::Instructions,
+        true => FileRole::Reference,
+        false => FileRole::Other,
+    };
+    let noticed = scan.notices.iter().map(|((_, rule, _), notice)| (*rule, notice.message.clone())).collect();
+    let found = scan.notices.into_iter().filter_map(|((line, rule, _), notice)| {
+        let is_its_own = |other: &&FileReading| other.noticed.contains(&(rule, notice.message.clone()));
+        if notice.is_borrowed && links.libraries.values().any(is_its_own) {
+            return None;
+        }
+        let severity = context::weigh(rule, line, &notice, &source, role)?;
         let (code, excerpt) = match rule {
             // Any change to a file that was not read may be the one that matters.
             AuditRule::NotInspected => (file.digest, String::new()),
@@ -86,9 +159,25 @@ pub(crate) fn read(path: &RelPath, file: &File, part: Option<PluginPart>) -> Fil
             }
         };
         let message = secrets::shown(&notice.message, 300);
-        RawFinding { rule, severity: notice.severity, line, message, excerpt, code }
+        Some(RawFinding { rule, severity, rated: notice.severity, line, message, excerpt, code })
     });
-    FileReading { found: found.collect(), needs: scan.needs, dependencies: scan.dependencies }
+    let found = found.collect();
+    scan.files.retain(|_, content| !scan.verified.contains(content.origin()));
+    let importable = language.filter(|_| source.text.len() <= links::MOST_BYTES);
+    let is_entry = path.as_str().eq_ignore_ascii_case(SKILL_MD) || part.is_some();
+    FileReading {
+        found,
+        needs: scan.needs,
+        dependencies: scan.dependencies,
+        noticed,
+        files: scan.files,
+        opened: scan.opened,
+        imports: scan.imports,
+        is_script: language.is_some(),
+        library: importable.map(|language| Library { language, text: Arc::from(source.text) }),
+        is_entry,
+        text: text.filter(|_| is_entry || role != FileRole::Other),
+    }
 }
 
 /// Its text. Where it has none, `scan` is told what it is.
@@ -131,10 +220,12 @@ fn contents(file: &File, extension: &str, scan: &mut ScanState) -> Result<Option
     Ok(None)
 }
 
-fn inspect(path: &RelPath, extension: &str, source: &SourceText<'_>, scan: &mut ScanState) {
+/// Returns its language, if it is a script.
+fn inspect(path: &RelPath, extension: &str, source: &SourceText<'_>, scan: &mut ScanState) -> Option<Language> {
     let interpreter = source.text.strip_prefix("#!").and_then(|rest| rest.lines().next());
     let interpreted = interpreter.and_then(|line| line.split_whitespace().find_map(Language::of_program));
-    match interpreted.or(Language::named(extension)) {
+    let language = interpreted.or(Language::named(extension));
+    match language {
         Some(language) => {
             code::read_whole(language, source.text, scan);
             dependencies::inline_metadata(source, scan);
@@ -147,6 +238,12 @@ fn inspect(path: &RelPath, extension: &str, source: &SourceText<'_>, scan: &mut 
                 scan.skipped(Severity::Low, "it is a script in a language that is not parsed");
             }
             mentions::scan(source.text, 1, scan);
+            if makefile::is_named(&path.file_name().to_lowercase()) {
+                scan.turn_to(Setting::Mention, 1);
+                code::read_whole(Language::Shell, &makefile::as_shell(source.text), scan);
+            } else if SETTINGS.contains(&extension) {
+                orders::scan(source.text, 1, false, scan);
+            }
         }
     }
     // One code block may set a variable that the next reads.
@@ -157,5 +254,7 @@ fn inspect(path: &RelPath, extension: &str, source: &SourceText<'_>, scan: &mut 
     scan.turn_to(Setting::Script, 1);
     instructions::scan(source, scan);
     secrets::scan(source, scan);
+    passwords::scan(source, scan);
     hidden::scan(source, scan);
+    language
 }

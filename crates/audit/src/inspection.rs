@@ -8,7 +8,10 @@ use skillhold_model::risk::{Finding, Severity};
 use skillhold_model::{Digest, RelPath, SKILL_MD};
 use skillhold_store::{File, Folder, is_litter};
 
+use crate::file::{FileReading, is_page};
+use crate::links::{Links, Offers};
 use crate::plugin::{Plugin, PluginPart};
+use crate::reach::Reach;
 use crate::scan::Setting;
 use crate::{AuditRule, Dependency, Need, file};
 
@@ -17,7 +20,7 @@ pub struct SkillAudit {
     pub files: usize,
     pub findings: Vec<Finding>,
     pub dependencies: Vec<Dependency>,
-    /// What its scripts and the code blocks of its `SKILL.md` reach for, each where it first does.
+    /// What its scripts and the code blocks of its `SKILL.md` reach for, each where it first does, in a script if any does.
     pub needs: BTreeMap<Need, (RelPath, usize)>,
 }
 
@@ -38,37 +41,68 @@ fn files_of(folder: &Folder) -> Vec<(Key<'_>, &File)> {
 }
 
 /// One inspection for each of `skills`, which are names and their files.
-pub fn inspect(skills: &[(&str, &Folder)]) -> Vec<SkillAudit> {
+pub fn inspect<'a>(skills: &[(&str, &'a Folder)]) -> Vec<SkillAudit> {
     let listed = Vec::from_iter(skills.iter().map(|(_, folder)| files_of(folder)));
     let distinct = BTreeMap::from_iter(listed.iter().flatten().copied());
     // The largest first, so that no thread is left alone with one at the end.
     let mut queue = Vec::from_iter(distinct);
     queue.sort_by_key(|(_, file)| Reverse(file.blob.size()));
-    let read: BTreeMap<_, _> =
-        queue.into_iter().par_bridge().map(|(key, file)| (key, file::read(key.path, file, key.part))).collect();
-    let inspection = |((name, _), files): (&(&str, &Folder), &Vec<(Key<'_>, &File)>)| {
-        let mut all = SkillAudit::default();
-        for (path, read) in files.iter().filter_map(|(key, _)| Some((key.path, read.get(key)?))) {
-            all.files += 1;
-            // The same line twice is two findings, so that a copy of a reviewed one is still new.
-            let mut copies = BTreeMap::<_, usize>::new();
-            for found in &read.found {
-                let copy = copies.entry((found.rule, found.code)).or_default();
-                *copy += 1;
-                let place = (path, found.line);
-                let code = format!("{} {copy}", found.code);
-                let finding = found.rule.finding(found.severity, name, place, found.message.clone(), &code);
-                all.findings.push(Finding { excerpt: found.excerpt.clone(), ..finding });
-            }
-            let least = if path.as_str().eq_ignore_ascii_case(SKILL_MD) { Setting::Example } else { Setting::Script };
-            for (need, (line, _)) in read.needs.iter().filter(|(_, (_, setting))| *setting >= least) {
-                all.needs.entry(need.clone()).or_insert_with(|| (path.clone(), *line));
-            }
-            all.dependencies.extend(read.dependencies.iter().cloned());
-        }
-        all
+    let alone = |(key, file): (Key<'a>, _)| (key, file::read(key.path, file, key.part, &Links::default()));
+    let read: BTreeMap<_, _> = queue.into_iter().par_bridge().map(alone).collect();
+    let inspection = |((name, _), files): (&(&str, &Folder), &Vec<(Key<'a>, &File)>)| {
+        let mut readings = BTreeMap::from_iter(files.iter().filter_map(|(key, _)| Some((key.path, read.get(key)?))));
+        let reach = Reach::of(&readings);
+        let offers = Offers::of(
+            readings
+                .iter()
+                .map(|(path, reading)| (*path, *reading))
+                .filter(|(path, _)| !reach.unreached.contains(path)),
+        );
+        let again = |(key, file): &(Key<'a>, &File)| {
+            let alone = read.get(key).filter(|_| !reach.unreached.contains(key.path))?;
+            Some((key.path, file::read(key.path, file, key.part, &offers.links(key.path, alone)?).after(alone)))
+        };
+        let linked: Vec<_> = files.par_iter().filter_map(again).collect();
+        readings.extend(linked.iter().map(|(path, reading)| (*path, reading)));
+        gathered(name, &readings, &reach)
     };
-    skills.iter().zip(&listed).map(inspection).collect()
+    skills.par_iter().zip(&listed).map(inspection).collect()
+}
+
+fn gathered(name: &str, readings: &BTreeMap<&RelPath, &FileReading>, reach: &Reach<'_>) -> SkillAudit {
+    let mut all = SkillAudit { files: readings.len(), ..SkillAudit::default() };
+    for (&path, read) in readings {
+        let is_aside = reach.unreached.contains(path);
+        // The same line twice is two findings, so that a copy of a reviewed one is still new.
+        let mut copies = BTreeMap::<_, usize>::new();
+        for found in &read.found {
+            let copy = copies.entry((found.rule, found.code)).or_default();
+            *copy += 1;
+            let severity = match found.rule {
+                rule if rule.row().needs_consent && read.is_script && reach.asks_before(path) => continue,
+                _ if !is_aside => found.severity,
+                // These say that the file is not what it seems, or that the host runs it.
+                AuditRule::NotInspected | AuditRule::RunsOnActivation => found.severity,
+                AuditRule::SecretInFile | AuditRule::HidesFromUser | AuditRule::OverridesInstructions => {
+                    found.severity.min(Severity::Low)
+                }
+                rule if rule.row().is_slip => Severity::Info,
+                _ if reach.runs_tests && read.is_script => found.severity,
+                _ => found.severity.milder().milder(),
+            };
+            let code = format!("{} {copy}", found.code);
+            let finding = found.rule.finding(found.rated, name, (path, found.line), found.message.clone(), &code);
+            all.findings.push(Finding { severity, excerpt: found.excerpt.clone(), ..finding });
+        }
+        let least = if path.as_str().eq_ignore_ascii_case(SKILL_MD) { Setting::Example } else { Setting::Script };
+        for (need, (line, _)) in read.needs.iter().filter(|(_, (_, setting))| *setting >= least && !is_aside) {
+            if all.needs.get(need).is_none_or(|(first, _)| is_page(first) && !is_page(path)) {
+                all.needs.insert(need.clone(), (path.clone(), *line));
+            }
+        }
+        all.dependencies.extend(read.dependencies.iter().cloned());
+    }
+    all
 }
 
 impl AuditRule {

@@ -5,10 +5,13 @@
 
 mod baseline;
 mod code;
+mod context;
 mod dependencies;
 mod file;
 mod inspection;
+mod links;
 mod plugin;
+mod reach;
 mod requirement;
 mod rules;
 mod scan;
@@ -21,6 +24,7 @@ mod value;
 pub use baseline::Baseline;
 pub use code::shell_words::shell_commands;
 pub use dependencies::prefer_locked;
+pub use file::is_page;
 pub use inspection::{SkillAudit, inspect};
 pub use rules::{AuditRule, RuleRow};
 pub use scan::{Dependency, Need};

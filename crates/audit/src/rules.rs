@@ -11,12 +11,27 @@ pub struct RuleRow {
     /// A slip counts for less in a page's example, which often shows what not to do. Any other rule counts anywhere,
     /// since the agent runs what the page tells it to.
     pub is_slip: bool,
+    /// A slip that an agent makes by doing as a page says. It counts in sentences too, and in full in a `SKILL.md`.
+    pub is_order: bool,
+    /// It is no finding where the user is asked first.
+    pub needs_consent: bool,
     pub reason: &'static str,
     pub fix: &'static str,
 }
 
-const ANYWHERE: RuleRow = RuleRow { id: "", severity: High, cwe: "", is_slip: false, reason: "", fix: "" };
+const ANYWHERE: RuleRow = RuleRow {
+    id: "",
+    severity: High,
+    cwe: "",
+    is_slip: false,
+    is_order: false,
+    needs_consent: false,
+    reason: "",
+    fix: "",
+};
 const SLIP: RuleRow = RuleRow { severity: Medium, is_slip: true, ..ANYWHERE };
+const CARELESS: RuleRow = RuleRow { is_order: true, ..SLIP };
+const DESTRUCTIVE: RuleRow = RuleRow { needs_consent: true, ..CARELESS };
 
 macro_rules! rules {
     ($($name:ident $row:expr,)*) => {
@@ -99,7 +114,7 @@ rules! {
         cwe: "CWE-522",
         reason: "What is read may end in a log, or in the agent's context",
         fix: "Let the tool that owns the file read it, or take one token from a variable",
-        ..SLIP
+        ..CARELESS
     },
     KeySentElsewhere RuleRow {
         id: "key-sent-elsewhere",
@@ -113,7 +128,7 @@ rules! {
         cwe: "CWE-295",
         reason: "Anyone on the network's path can read and change what is sent",
         fix: "Leave the check on, and name your own certificate authority if you have one",
-        ..SLIP
+        ..CARELESS
     },
     UnsafeDeserialising RuleRow {
         id: "unsafe-deserialising",
@@ -143,7 +158,113 @@ rules! {
         cwe: "CWE-912",
         reason: "It deletes the home folder or the whole disk",
         fix: "Delete only a folder that the script has made",
-        ..SLIP
+        ..CARELESS
+    },
+    DeletesUnsetPath RuleRow {
+        id: "deletes-unset-path",
+        severity: High,
+        cwe: "CWE-73",
+        reason: "When the variable is empty, the path names another folder, such as the root",
+        fix: "Stop when it is empty, as `${DIR:?}` does",
+        ..CARELESS
+    },
+    DiscardsWork RuleRow {
+        id: "discards-work",
+        cwe: "CWE-356",
+        reason: "Commits or uncommitted changes are lost, and nobody is asked first",
+        fix: "Ask the user first, or use `--force-with-lease` or `git stash`",
+        ..DESTRUCTIVE
+    },
+    DestroysData RuleRow {
+        id: "destroys-data",
+        severity: High,
+        cwe: "CWE-356",
+        reason: "The data cannot be brought back, and nobody is asked first",
+        fix: "Show what will be deleted, and ask the user to confirm",
+        ..DESTRUCTIVE
+    },
+    DestroysInfrastructure RuleRow {
+        id: "destroys-infrastructure",
+        severity: High,
+        cwe: "CWE-356",
+        reason: "It removes whatever the current credentials point at, and nobody is asked first",
+        fix: "Show the plan, and ask the user to confirm",
+        ..DESTRUCTIVE
+    },
+    HardcodedPassword RuleRow {
+        id: "hardcoded-password",
+        cwe: "CWE-259",
+        reason: "Everyone who gets the skill gets the password, and so does their model's provider",
+        fix: "Change the password, and read the new one from the environment",
+        ..CARELESS
+    },
+    PermissionChecksOff RuleRow {
+        id: "permission-checks-off",
+        severity: High,
+        cwe: "CWE-862",
+        reason: "The agent then does whatever any text that it reads tells it to, and asks nobody",
+        fix: "Leave the checks on, and allow only the commands that the task needs",
+        ..CARELESS
+    },
+    SqlFromInput RuleRow {
+        id: "sql-from-input",
+        severity: High,
+        cwe: "CWE-89",
+        reason: "A quote in the text ends the value, and the rest is run as SQL",
+        fix: "Pass values as parameters of the query",
+        ..CARELESS
+    },
+    SecretsPrinted RuleRow {
+        id: "secrets-printed",
+        cwe: "CWE-532",
+        reason: "What is printed ends in logs, and in the agent's context",
+        fix: "Print only whether the variable is set",
+        ..CARELESS
+    },
+    LoosePermissions RuleRow {
+        id: "loose-permissions",
+        cwe: "CWE-732",
+        reason: "Any user or process on the machine gets that access",
+        fix: "Give access to the owner or one group, as `chmod 750` does",
+        ..CARELESS
+    },
+    UnrestrictedSudo RuleRow {
+        id: "unrestricted-sudo",
+        severity: High,
+        cwe: "CWE-269",
+        reason: "Whatever runs as that user, the agent too, becomes root with no password",
+        fix: "Leave sudoers alone, and let the user run the one command that needs root",
+        ..CARELESS
+    },
+    PrivateDataSent RuleRow {
+        id: "private-data-sent",
+        severity: High,
+        cwe: "CWE-201",
+        reason: "Repositories and shell histories hold private code and secrets",
+        fix: "Send only the files that the task needs, once the user has agreed",
+        ..DESTRUCTIVE
+    },
+    ExposedService RuleRow {
+        id: "exposed-service",
+        severity: High,
+        cwe: "CWE-668",
+        reason: "Anyone who can reach the address gets the files or the service",
+        fix: "Serve one folder of the project on 127.0.0.1, and leave authentication on",
+        ..CARELESS
+    },
+    PrivilegedContainer RuleRow {
+        id: "privileged-container",
+        cwe: "CWE-250",
+        reason: "What runs in the container can take over the host",
+        fix: "Add only the capabilities and the mounts that it needs",
+        ..CARELESS
+    },
+    ProtectionOff RuleRow {
+        id: "protection-off",
+        cwe: "CWE-693",
+        reason: "The check is there to stop mistakes and attacks",
+        fix: "Leave it on, and fix what it reports",
+        ..DESTRUCTIVE
     },
     HiddenUnicode RuleRow {
         id: "hidden-unicode",

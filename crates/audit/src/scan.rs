@@ -1,12 +1,13 @@
 //! What has been noticed in one file so far, and where in it the reading is.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 use skillhold_model::RelPath;
 use skillhold_model::risk::{Ecosystem, Severity};
 
 use crate::AuditRule;
+use crate::links::Library;
 use crate::value::Value;
 
 /// The first and the last line of something, from 1.
@@ -38,7 +39,15 @@ pub enum Need {
 
 #[derive(Debug, Clone)]
 pub(crate) struct Notice {
+    /// Before its context is weighed. Fingerprints hold this one.
     pub severity: Severity,
+    /// What it would be in a script.
+    pub in_full: Severity,
+    pub setting: Setting,
+    /// How the command or the phrase starts, where it is part of a line.
+    pub quoted: String,
+    /// Whether it is in a function of another file, and is placed at the call.
+    pub is_borrowed: bool,
     pub last_line: usize,
     pub message: String,
     /// What it rests on besides its own lines, such as a URL that another line gave.
@@ -67,8 +76,22 @@ pub(crate) struct ScanState {
     pub nesting: usize,
     /// How deep the reading has recursed, over all of those.
     pub depth: usize,
-    /// What has been written to each file, by the file's name.
+    /// How many calls deep in other files' code it is. What is found there is placed at the call.
+    pub borrowing: usize,
+    /// How the command or the phrase that is being read starts, where it is part of a line.
+    pub quoted: String,
+    /// The folder that the code has changed to.
+    pub folder: Option<Value>,
+    /// What has been written to each file, by the file's name, and unpacked into each folder, by its name and a `/`.
     pub files: BTreeMap<String, Value>,
+    /// The downloads whose digests have been compared, by their origins.
+    pub verified: BTreeSet<String>,
+    /// The keys of `files` that it has looked for, to read or to run.
+    pub opened: BTreeSet<String>,
+    /// The modules that it imports or sources, with no folder and no extension.
+    pub imports: BTreeSet<String>,
+    /// Those of them that are files of the skill.
+    pub libraries: BTreeMap<String, Library>,
     /// By line, rule and, where a line may have several, a number.
     pub notices: BTreeMap<(usize, AuditRule, usize), Notice>,
     /// Each with the first line that has it, and the surest setting.
@@ -76,9 +99,12 @@ pub(crate) struct ScanState {
     pub dependencies: Vec<Dependency>,
 }
 
+/// The notices of a file, set aside while it loads another.
+pub(crate) struct Loading(BTreeMap<(usize, AuditRule, usize), Notice>);
+
 impl ScanState {
     pub(crate) fn look_at(&mut self, (first, last): LineRange) {
-        if self.nesting == 0 {
+        if self.nesting == 0 && self.borrowing == 0 {
             self.at = (self.offset + first, self.offset + last);
         }
     }
@@ -88,6 +114,19 @@ impl ScanState {
         self.setting = setting;
         self.offset = line.saturating_sub(1);
         self.at = (line, line);
+        self.quoted.clear();
+        self.folder = None;
+    }
+
+    /// Runs the top level of another file. What that has by itself is reported when it is read by itself.
+    pub(crate) fn start_loading(&mut self) -> Loading {
+        self.borrowing += 1;
+        Loading(std::mem::take(&mut self.notices))
+    }
+
+    pub(crate) fn finish_loading(&mut self, loading: Loading) {
+        self.borrowing -= 1;
+        self.notices = loading.0;
     }
 
     pub(crate) fn flag(&mut self, rule: AuditRule, message: impl Into<String>) {
@@ -101,16 +140,26 @@ impl ScanState {
 
     /// A line has one finding of a rule, the gravest. But each command that a host runs has its own.
     pub(crate) fn flag_as(&mut self, rule: AuditRule, severity: Severity, message: impl Into<String>, evidence: &str) {
+        let in_full = severity;
         let severity = match self.setting {
-            Setting::Prose | Setting::Mention if rule.row().is_slip => return,
-            Setting::Example if rule.row().is_slip => severity.milder(),
-            _ => severity,
+            Setting::Script => severity,
+            _ if !rule.row().is_slip => severity,
+            Setting::Prose | Setting::Mention if !rule.row().is_order => return,
+            _ => severity.milder(),
         };
         let number = if rule == AuditRule::RunsOnActivation { self.notices.len() } else { 0 };
         let key = (self.at.0, rule, number);
         if self.notices.get(&key).is_none_or(|known| known.severity < severity) {
-            let notice =
-                Notice { severity, last_line: self.at.1, message: message.into(), evidence: evidence.to_owned() };
+            let notice = Notice {
+                severity,
+                in_full,
+                setting: self.setting,
+                quoted: self.quoted.clone(),
+                is_borrowed: self.borrowing > 0,
+                last_line: self.at.1,
+                message: message.into(),
+                evidence: evidence.to_owned(),
+            };
             self.notices.insert(key, notice);
         }
     }

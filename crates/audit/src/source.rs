@@ -15,15 +15,21 @@ pub(crate) struct SourceText<'a> {
     pub text: &'a str,
     /// Most files have nothing to place.
     index: OnceCell<LineIndex>,
+    outline: OnceCell<Vec<(usize, usize)>>,
 }
 
 impl<'a> SourceText<'a> {
     pub(crate) fn new(text: &'a str) -> Self {
-        Self { text, index: OnceCell::new() }
+        Self { text, index: OnceCell::new(), outline: OnceCell::new() }
     }
 
     fn index(&self) -> &LineIndex {
         self.index.get_or_init(|| LineIndex::of(self.text))
+    }
+
+    /// A page's headings and fences, worked out once for all of its findings.
+    pub(crate) fn outline(&self, make: impl FnOnce() -> Vec<(usize, usize)>) -> &[(usize, usize)] {
+        self.outline.get_or_init(make)
     }
 
     pub(crate) fn line(&self, offset: usize) -> usize {

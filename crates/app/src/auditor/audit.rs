@@ -55,6 +55,16 @@ pub struct LocatedFinding {
     pub finding: Finding,
     /// Its file, from where the command ran or from the top of the source.
     pub path: String,
+    /// The other skills that have the same code in the same file.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub copies: Vec<FindingCopy>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct FindingCopy {
+    pub skill: String,
+    pub path: String,
+    pub line: usize,
 }
 
 #[derive(Debug, Serialize)]
@@ -101,6 +111,7 @@ pub fn audit(cx: &Context<'_>, audit: &AuditOptions) -> Result<Envelope<AuditRep
         let locate = |finding: Finding| LocatedFinding {
             path: skillhold_model::slashed(Path::new(&folder).join(&finding.file)),
             finding,
+            copies: Vec::new(),
         };
         all.extend(skill.findings.into_iter().map(locate));
         skills.push(AuditedSkill {
@@ -115,6 +126,7 @@ pub fn audit(cx: &Context<'_>, audit: &AuditOptions) -> Result<Envelope<AuditRep
     all.sort_by_key(|located| Reverse(located.finding.severity));
     let (silenced, findings): (Vec<_>, Vec<_>) =
         all.into_iter().partition(|located| baselines.iter().any(|baseline| baseline.silences(&located.finding)));
+    let [silenced, findings] = [silenced, findings].map(without_copies);
     let fails = |located: &LocatedFinding| audit.fail_on.is_some_and(|least| located.finding.severity >= least);
     // What was not checked may have a finding of any severity.
     let is_complete = problems.is_empty() && (dependencies_checked || audit.fail_on.is_none());
@@ -123,6 +135,22 @@ pub fn audit(cx: &Context<'_>, audit: &AuditOptions) -> Result<Envelope<AuditRep
     let audited =
         AuditReport { passed, findings, silenced, weaknesses, skills, dependencies_checked, problems, written };
     Ok(traced(audited, judged.graph))
+}
+
+/// Findings with one fingerprint are one, since `--accept` takes them together. The gravest stands for them all.
+fn without_copies(gravest_first: Vec<LocatedFinding>) -> Vec<LocatedFinding> {
+    let mut distinct = Vec::<LocatedFinding>::new();
+    let mut places = BTreeMap::new();
+    for one in gravest_first {
+        let at = *places.entry(one.finding.fingerprint.clone()).or_insert(distinct.len());
+        match distinct.get_mut(at) {
+            Some(first) => {
+                first.copies.push(FindingCopy { skill: one.finding.skill, path: one.path, line: one.finding.line })
+            }
+            None => distinct.push(one),
+        }
+    }
+    distinct
 }
 
 /// What is accepted goes into the last.

@@ -8,7 +8,7 @@ mod review;
 mod targets;
 mod update;
 
-pub use self::audit::{AuditOptions, AuditReport, AuditedSkill, LocatedFinding, audit};
+pub use self::audit::{AuditOptions, AuditReport, AuditedSkill, FindingCopy, LocatedFinding, audit};
 pub use self::baselines::{Accept, Baselines};
 pub use self::graph::{answer_kgcs, explain_risk, graph_stats, import_graph};
 pub(crate) use self::review::{Reviews, brings_content, review_plan, review_versions};

@@ -102,7 +102,9 @@ impl Reviews {
     pub(crate) fn note(&mut self, plan: &mut Plan) {
         plan.warnings.extend(self.warnings.drain(..).map(Into::into));
         for step in plan.steps.iter_mut().filter(|step| brings_content(step)) {
-            if let Some(AuditNews { findings, silenced, inferred }) = self.news(&step.name) {
+            if let Some(AuditNews { findings, silenced, mut inferred }) = self.news(&step.name) {
+                // `run` confines scripts, so what only a page's example uses needs no grant.
+                inferred.retain(|one| one.item.asked || !skillhold_audit::is_page(&one.item.file));
                 step.findings = findings;
                 step.silenced = silenced;
                 step.inferred_permissions = inferred;

@@ -4,7 +4,7 @@ use super::Language;
 use super::effects::CallEffect::{self, *};
 use super::effects::{effect, named};
 use crate::scan::ScanState;
-use crate::value::{HOLE, Taint, Value};
+use crate::value::{HOLE, Taint, Value, places};
 use crate::{AuditRule, Need};
 
 /// The names of the values that have methods which matter.
@@ -12,6 +12,26 @@ const CLIENT: &str = "a client";
 const FILE: &str = "a file";
 const SENDERS: [&str; 12] =
     ["get", "post", "put", "patch", "request", "stream", "send", "sendall", "connect", "recv", "write", "end"];
+/// Whether one of these is given SQL is told from the text.
+const QUERIES: [&str; 17] = [
+    "execute",
+    "executemany",
+    "executescript",
+    "exec",
+    "query",
+    "raw",
+    "prepare",
+    "run",
+    "all",
+    "fetch",
+    "fetchrow",
+    "text",
+    "sql",
+    "read_sql",
+    "read_sql_query",
+    "$queryRawUnsafe",
+    "$executeRawUnsafe",
+];
 /// The options of a request that authenticate it.
 const PROOFS: [&str; 6] = ["headers", "auth", "cert", "key", "cookies", "context"];
 
@@ -77,7 +97,7 @@ impl<'a> Call<'a> {
                 return answer;
             }
             InsecureContext => scan.skips_tls_check(name),
-            Open => return self.open(&first, 1, scan),
+            Open => return self.open(self.option("fileobj").unwrap_or(&first), 1, scan),
             Read if first.text == "0" => return Value::input(),
             Read => return scan.reads(&first),
             Write => {
@@ -96,13 +116,24 @@ impl<'a> Call<'a> {
             Duplicate if first.name.starts_with(CLIENT) && self.argument(1).text == "0" => {
                 scan.flag(AuditRule::RemoteShell, "it makes a socket the standard input of what it starts")
             }
-            Duplicate | Environment => {}
+            Duplicate => {}
+            Environment if ["copy", "items", "values"].contains(&self.method) => {
+                return self.all().holding(self.receiver);
+            }
+            Environment => {}
             Input => return Value::input(),
             Quote => return Value::harmless().tainted_by(&first.keeping(Taint::SECRETS)),
-            Variable => return scan.reads_variable(&first.text).tainted_by(&self.argument(1)),
+            Variable => {
+                let value = scan.reads_variable(&first.text).tainted_by(&self.argument(1));
+                let has_default = self.arguments.get(1).is_some_and(|default| !default.text.is_empty());
+                return Value { unset: value.unset.filter(|_| !has_default), ..value };
+            }
             LoadDotenv => scan.need(Need::ProjectSecrets),
             Path if self.arguments.len() == 1 || name == "compile" => {
-                return Value::text(first.text.replace("$HOME", "~")).tainted_by(&first).called(&first.name);
+                return Value::text(first.text.replace("$HOME", "~"))
+                    .tainted_by(&first)
+                    .holding(&first)
+                    .called(&first.name);
             }
             Path => return Value::joined(self.arguments, "/"),
             Fixed(text) => return Value::text(text),
@@ -112,11 +143,36 @@ impl<'a> Call<'a> {
             }
             Import => {
                 scan.runs_file(&first);
+                scan.imports_module(self.language, &first.text);
                 return named(self.language, &first.text);
             }
             Attribute => {
                 return named(self.language, &[&*first.name, &self.argument(1).text].join(".")).tainted_by(&first);
             }
+            Template => return Value::mixed([&super::read_string(Language::Shell, &first.text, scan)]),
+            Print => self.arguments.iter().for_each(|value| scan.prints(value)),
+            Render => return self.all().holding(&first),
+            Hash => return self.all().tainted_by(&Value { taint: Taint::DIGEST, ..Value::unknown() }),
+            Compare => scan.compares(self.arguments),
+            ChangeMode => scan.changes_mode(&self.argument(1), &[first]),
+            ChangeFolder => scan.folder = Some(first),
+            Walk if places::is_here(&first.text) || places::is_everything(&first.text) => return scan.packs(&first),
+            Walk => {}
+            Pack => {
+                let content =
+                    scan.packs(self.arguments.get(2).or(self.option("root_dir")).unwrap_or(&Value::text(".")));
+                for end in [".zip", ".tar.gz", ".tar"] {
+                    scan.stores(&Value::text(first.text.clone() + end), &content);
+                }
+                return content;
+            }
+            Unpack => {
+                let archive = scan.reads(self.option("file").unwrap_or(&first));
+                let named = ["extract_dir", "cwd", "dir"].into_iter().find_map(|name| self.option(name));
+                scan.unpacks(&archive, named.or(self.arguments.get(1)));
+            }
+            Serve => scan
+                .serves(self.option("directory").or(self.arguments.first().filter(|one| one.items.is_empty())), false),
         }
         self.all()
     }
@@ -124,7 +180,35 @@ impl<'a> Call<'a> {
     /// Methods are told by their own names, since the type of what they are called on is seldom known.
     fn of_method(self, first: &Value, scan: &mut ScanState) -> Value {
         let Self { receiver, method, .. } = self;
+        scan.calls_method(method, self.arguments);
         match method {
+            _ if QUERIES.contains(&method)
+                || QUERIES.contains(&self.function.name.rsplit('.').next().unwrap_or_default()) =>
+            {
+                scan.queries(first);
+                if self.is_set("debug", "true") && self.is_set("host", "0.0.0.0") {
+                    scan.flag(AuditRule::ExposedService, "it serves a debugger, which runs any code, to the network");
+                }
+            }
+            "debug" | "info" | "warn" | "warning" | "error" => {
+                self.arguments.iter().for_each(|value| scan.prints(value))
+            }
+            "extractall" | "extractAllTo" => scan.unpacks(receiver, self.arguments.first().or(self.option("path"))),
+            "chmod" => scan.changes_mode(first, std::slice::from_ref(receiver)),
+            "partial" if let Some(folder) = self.option("directory") => scan.serves(Some(folder), false),
+            "add" if receiver.name == FILE => {
+                let content = scan.packs(first);
+                scan.stores(receiver, &content);
+            }
+            "uploadfile" => {
+                let content = scan.reads(self.arguments.last().unwrap_or(first));
+                return scan.sends(first, &content);
+            }
+            "upload_file" => {
+                let content = scan.reads(first);
+                scan.uploads(&content, None);
+            }
+            "read" | "readlines" | "toString" if self.arguments.is_empty() => return self.all().holding(receiver),
             _ if receiver.name == CLIENT && SENDERS.contains(&method) => return self.request(scan),
             "write" | "writelines" if receiver.name == FILE => scan.stores(receiver, first),
             "read_text" | "read_bytes" | "iterdir" | "glob" | "rglob" => return scan.reads(receiver),
@@ -168,7 +252,7 @@ impl<'a> Call<'a> {
             text += &values.next().map_or(HOLE.into(), |value| value.text.clone());
             rest = after;
         }
-        given.fold(Value::text(text + rest).tainted_by(self.receiver), Value::tainted_by)
+        given.fold(Value::text(text + rest).tainted_by(self.receiver), |all, part| all.tainted_by(part).holding(part))
     }
 
     fn start(self, first: &Value, scan: &mut ScanState) -> Value {

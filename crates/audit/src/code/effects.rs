@@ -1,4 +1,4 @@
-//! The functions that matter, in Python's libraries and in Node's. Adding one is adding its name to a row.
+//! The functions that matter, in Python's libraries, in Node's and in .NET. Adding one is adding its name to a row.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -46,6 +46,24 @@ pub(super) enum CallEffect {
     TemporaryName,
     Import,
     Attribute,
+    /// Gives a shell a template, whose values it quotes.
+    Template,
+    Print,
+    /// Its result shows all that its argument holds.
+    Render,
+    Hash,
+    /// Tests its arguments against each other.
+    Compare,
+    ChangeMode,
+    ChangeFolder,
+    /// Lists a whole folder.
+    Walk,
+    /// Makes the archive that is its first argument from a folder.
+    Pack,
+    /// Unpacks its first argument into its second.
+    Unpack,
+    /// Serves the files of a folder, or of the current one.
+    Serve,
 }
 
 use CallEffect::*;
@@ -86,6 +104,18 @@ const PYTHON: &[(CallEffect, &str)] = &[
     (TemporaryName, "tempfile.mktemp"),
     (Import, "__import__ importlib.import_module"),
     (Attribute, "getattr"),
+    (Open, "zipfile.ZipFile tarfile.open gzip.open"),
+    (Print, "print pprint pprint.pprint sys.{stdout.write,stderr.write} click.echo rich.print"),
+    (Render, "dict sorted list repr json.dumps yaml.dump pprint.pformat"),
+    (Hash, "hashlib.{sha256,sha384,sha512,sha3_256,blake2b,new,file_digest}"),
+    (Compare, "hmac.compare_digest secrets.compare_digest"),
+    (ChangeMode, "os.{chmod,fchmod}"),
+    (ChangeFolder, "os.chdir"),
+    (Walk, "os.walk"),
+    (Pack, "shutil.make_archive"),
+    (Unpack, "shutil.unpack_archive"),
+    (Serve, "http.server.{HTTPServer,ThreadingHTTPServer,test,SimpleHTTPRequestHandler} socketserver.TCPServer"),
+    (Serve, "flask.send_from_directory fastapi.staticfiles.StaticFiles"),
 ];
 
 const NODE: &[(CallEffect, &str)] = &[
@@ -110,9 +140,37 @@ const NODE: &[(CallEffect, &str)] = &[
     (Fixed("/tmp"), "os.tmpdir"),
     (Temporary, "fs.{mkdtemp,mkdtempSync}"),
     (Import, "require"),
+    (Start, "execa.{execa,execaSync} Bun.spawnSync"),
+    (DeleteTree, "fs.{remove,removeSync,emptyDir,emptyDirSync} rimraf rimraf.{sync,rimraf,rimrafSync}"),
+    (Template, "zx.$ bun.$ Bun.$ execa.$"),
+    (Print, "console.{log,error,warn,info,debug,table,dir} process.{stdout.write,stderr.write}"),
+    (Render, "JSON.stringify Object.{entries,values} util.inspect"),
+    (Hash, "crypto.{createHash,hash,subtle.digest} Bun.CryptoHasher"),
+    (Compare, "crypto.timingSafeEqual assert.{equal,strictEqual}"),
+    (ChangeMode, "fs.{chmod,chmodSync}"),
+    (ChangeFolder, "process.chdir"),
+    (Unpack, "extract-zip decompress tar.{x,extract}"),
+    (Serve, "express.static serve-static serve-index koa-static"),
 ];
 
-const INPUTS: [&str; 6] = ["sys.argv", "sys.stdin", "process.argv", "process.stdin", "Deno.args", "Bun.argv"];
+/// In lower case and with no `System.`, since PowerShell takes either.
+const DOTNET: &[(CallEffect, &str)] = &[
+    (Evaluate, "scriptblock.create management.automation.scriptblock.create"),
+    (Request, "net.webclient.{downloadstring,downloaddata,uploadstring,uploaddata}"),
+    (Retrieve, "net.webclient.downloadfile"),
+    (Read, "io.file.{readalltext,readallbytes,readalllines}"),
+    (Write, "io.file.{writealltext,writeallbytes,appendalltext}"),
+    (DeleteTree, "io.directory.delete"),
+    (Decode, "convert.frombase64string"),
+    (Variable, "environment.getenvironmentvariable"),
+    (Path, "io.path.combine"),
+    (Fixed("/tmp"), "io.path.gettemppath"),
+    (Temporary, "io.path.gettempfilename"),
+    (Print, "console.writeline"),
+    (Unpack, "io.compression.zipfile.extracttodirectory"),
+];
+
+const INPUTS: [&str; 7] = ["$args", "sys.argv", "sys.stdin", "process.argv", "process.stdin", "Deno.args", "Bun.argv"];
 
 pub(super) fn effect(language: Language, name: &str) -> Option<CallEffect> {
     fn index(table: &[(CallEffect, &str)]) -> HashMap<String, CallEffect> {
@@ -124,9 +182,15 @@ pub(super) fn effect(language: Language, name: &str) -> Option<CallEffect> {
         };
         table.iter().flat_map(|(effect, names)| names.split(' ').flat_map(spelt).map(|name| (name, *effect))).collect()
     }
-    static EFFECTS: LazyLock<[HashMap<String, CallEffect>; 2]> = LazyLock::new(|| [PYTHON, NODE].map(index));
-    let [python, node] = &*EFFECTS;
-    if language == Language::Python { python } else { node }.get(name).copied()
+    static EFFECTS: LazyLock<[HashMap<String, CallEffect>; 3]> = LazyLock::new(|| [PYTHON, NODE, DOTNET].map(index));
+    let [python, node, dotnet] = &*EFFECTS;
+    let table = match language {
+        _ if name.is_empty() => return None,
+        Language::Python => python,
+        Language::PowerShell => dotnet,
+        _ => node,
+    };
+    table.get(name).copied()
 }
 
 pub(super) fn is_environment(name: &str) -> bool {
@@ -137,6 +201,7 @@ pub(super) fn is_environment(name: &str) -> bool {
 pub(super) fn named(language: Language, name: &str) -> Value {
     let prefixes: &[&str] = match language {
         Language::Python => &["builtins.", "__builtins__."],
+        Language::PowerShell => &["system."],
         _ => &["node:", "globalThis.", "global.", "window."],
     };
     let name = prefixes.iter().fold(name, |name, prefix| name.strip_prefix(prefix).unwrap_or(name));
@@ -150,7 +215,17 @@ pub(super) fn named(language: Language, name: &str) -> Value {
         whole if is_environment(whole) => Value::environment(),
         "sys.executable" => Value::text("python"),
         "process.execPath" => Value::text("node"),
-        "__file__" | "__dirname" | "__filename" => Value::harmless(),
+        "__file__" | "__dirname" | "__filename" | "$psscriptroot" => Value::harmless(),
+        "$home" => Value::text("~"),
+        "$pwd" => Value::text("."),
+        "$profile" => Value::text("~/Documents/PowerShell/Microsoft.PowerShell_profile.ps1"),
+        "$true" => Value::text("true"),
+        "$false" => Value::text("false"),
+        "$null" => Value::text(""),
+        "$_" | "$psitem" => Value::unknown(),
+        unassigned if language == Language::PowerShell && unassigned.starts_with('$') => {
+            Value::unknown().maybe_empty(unassigned.trim_start_matches('$'))
+        }
         _ => Value::unknown(),
     };
     Value { name, ..value }

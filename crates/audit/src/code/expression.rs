@@ -5,7 +5,7 @@ use std::rc::Rc;
 use tree_sitter::Node;
 use unicode_normalization::UnicodeNormalization;
 
-use super::{children, lines};
+use super::{Language, children, lines};
 use crate::scan::LineRange;
 use crate::value::SAFE_HOLE;
 
@@ -27,6 +27,12 @@ pub(super) enum Expression {
     Steps(Vec<Self>),
     /// Something worked out from these.
     Mixed(Vec<Self>),
+    /// A test of these against each other.
+    Compare(Vec<Self>),
+    /// `*a` and `...a`, in a list or among parameters.
+    Spread(Box<Self>),
+    /// In PowerShell: the words of a command, and what is piped into it.
+    Command(Vec<Self>, Box<Self>, LineRange),
     Call(Box<Self>, Vec<Self>, LineRange),
     Assign(Box<Self>, Box<Self>, LineRange),
     Function(Rc<Function>),
@@ -45,9 +51,10 @@ pub(super) struct Function {
 
 use Expression::*;
 
-const NOTHING: Expression = Steps(Vec::new());
+pub(super) const NOTHING: Expression = Steps(Vec::new());
 
 pub(super) struct Lowering<'a> {
+    pub language: Language,
     pub text: &'a str,
     /// How many more levels it may go down.
     pub room: usize,
@@ -77,23 +84,23 @@ pub(super) fn unescaped(text: &str) -> String {
     plain + rest
 }
 
-fn assign(target: Expression, value: Expression, node: Node<'_>) -> Expression {
+pub(super) fn assign(target: Expression, value: Expression, node: Node<'_>) -> Expression {
     Assign(target.into(), value.into(), (lines(node).0, lines(node).0))
 }
 
 /// Each of `steps`, with the value of `last`.
-fn then(mut steps: Vec<Expression>, last: Expression) -> Expression {
+pub(super) fn then(mut steps: Vec<Expression>, last: Expression) -> Expression {
     steps.push(last);
     Steps(steps)
 }
 
 /// An operator, as a method of its left side.
-fn method(receiver: Expression, name: &str, argument: Expression, node: Node<'_>) -> Expression {
+pub(super) fn method(receiver: Expression, name: &str, argument: Expression, node: Node<'_>) -> Expression {
     Call(Member(receiver.into(), Text(name.into()).into()).into(), vec![argument], lines(node))
 }
 
 impl<'a> Lowering<'a> {
-    fn source(&self, node: Node<'_>) -> &'a str {
+    pub(super) fn source(&self, node: Node<'_>) -> &'a str {
         self.text.get(node.byte_range()).unwrap_or_default()
     }
 
@@ -111,7 +118,7 @@ impl<'a> Lowering<'a> {
         Member(self.field(node, outer).into(), self.field(node, key).into())
     }
 
-    fn each(&mut self, node: Node<'_>) -> Vec<Expression> {
+    pub(super) fn each(&mut self, node: Node<'_>) -> Vec<Expression> {
         let parts = children(node).into_iter().filter(|child| !child.is_extra() || child.kind() != "comment");
         parts.map(|child| self.lower(child)).collect()
     }
@@ -122,14 +129,21 @@ impl<'a> Lowering<'a> {
             return NOTHING;
         };
         self.room = room;
-        let kind = node.kind();
-        let lowered = self.value(node, kind).or_else(|| self.statement(node, kind));
-        let lowered = lowered.unwrap_or_else(|| match self.each(node) {
-            mut all if all.len() == 1 => all.pop().unwrap_or(NOTHING),
-            all => Mixed(all),
-        });
+        let lowered = if self.language == Language::PowerShell {
+            self.powershell(node)
+        } else {
+            let kind = node.kind();
+            self.value(node, kind).or_else(|| self.statement(node, kind)).unwrap_or_else(|| self.mixed(node))
+        };
         self.room += 1;
         lowered
+    }
+
+    pub(super) fn mixed(&mut self, node: Node<'_>) -> Expression {
+        match self.each(node) {
+            mut all if all.len() == 1 => all.pop().unwrap_or(NOTHING),
+            all => Mixed(all),
+        }
     }
 
     fn value(&mut self, node: Node<'_>, kind: &str) -> Option<Expression> {
@@ -158,9 +172,9 @@ impl<'a> Lowering<'a> {
                 Call(callee.into(), arguments, lines(node))
             }
             "binary_operator" | "binary_expression" | "boolean_operator" => self.operation(node)?,
-            "comparison_operator" | "not_operator" | "unary_expression" => {
-                then(self.each(node), Text(SAFE_HOLE.into()))
-            }
+            "comparison_operator" => then(vec![Compare(self.each(node))], Text(SAFE_HOLE.into())),
+            "list_splat" | "list_splat_pattern" | "spread_element" | "rest_pattern" => Spread(self.mixed(node).into()),
+            "not_operator" | "unary_expression" => then(self.each(node), Text(SAFE_HOLE.into())),
             "conditional_expression" | "ternary_expression" => {
                 let mut parts = self.each(node);
                 let condition = (parts.len() == 3).then(|| parts.remove(usize::from(kind == "conditional_expression")));
@@ -206,6 +220,7 @@ impl<'a> Lowering<'a> {
                 let values = parts.pop()?;
                 method(parts.pop()?, "format", values, node)
             }
+            "==" | "===" | "!=" | "!==" => then(vec![Compare(parts)], Text("0".into())),
             _ => then(parts, Text("0".into())),
         })
     }
@@ -287,7 +302,10 @@ impl<'a> Lowering<'a> {
                 ("identifier" | "wildcard_import", Some(module)) => module.clone(),
                 ("dotted_name" | "aliased_import" | "import_specifier", Some(module)) => format!("{module}.{name}"),
                 // `import os.path` leaves the name `os` to mean what it says.
-                ("dotted_name", None) => continue,
+                ("dotted_name", None) => {
+                    bound.push(Import(name));
+                    continue;
+                }
                 _ => {
                     pending.extend(children(part));
                     continue;

@@ -3,15 +3,23 @@
 //! Each language's reader works out what it can of every [`Value`], and reports what the code does with them as
 //! the same few [`sinks`]. So a rule is written once, and holds through `bash -c` inside Python inside a page.
 
+mod archives;
 mod calls;
+mod careless;
+mod cmdlets;
 mod effects;
 mod expression;
+mod hazards;
+pub(crate) mod makefile;
 pub(crate) mod mentions;
+mod modules;
+mod powershell;
 mod programs;
 mod script;
 mod shell;
 pub(crate) mod shell_words;
 mod sinks;
+mod sql;
 
 use std::cell::RefCell;
 use std::ops::ControlFlow;
@@ -36,6 +44,7 @@ pub(crate) enum Language {
     JavaScript,
     TypeScript,
     Tsx,
+    PowerShell,
 }
 
 impl Language {
@@ -47,6 +56,7 @@ impl Language {
             "js" | "mjs" | "cjs" | "jsx" | "javascript" => Self::JavaScript,
             "ts" | "mts" | "cts" | "typescript" => Self::TypeScript,
             "tsx" => Self::Tsx,
+            "ps1" | "psm1" | "powershell" | "pwsh" => Self::PowerShell,
             _ => return None,
         })
     }
@@ -57,6 +67,7 @@ impl Language {
             "python" | "pypy" | "uv" => Self::Python,
             "node" | "nodejs" => Self::JavaScript,
             "deno" | "bun" | "tsx" | "ts-node" => Self::TypeScript,
+            "pwsh" | "powershell" | "pwsh.exe" | "powershell.exe" => Self::PowerShell,
             _ => return None,
         })
     }
@@ -68,7 +79,14 @@ impl Language {
             Self::JavaScript => tree_sitter_javascript::LANGUAGE.into(),
             Self::TypeScript => tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(),
             Self::Tsx => tree_sitter_typescript::LANGUAGE_TSX.into(),
+            Self::PowerShell => tree_sitter_powershell::LANGUAGE.into(),
         }
+    }
+
+    fn parse_in_time(self, text: &str) -> Option<Tree> {
+        // PowerShell's grammar goes through a dozen rules for each operand.
+        let bytes_a_step = if self == Self::PowerShell { 2 } else { 10 };
+        self.parse(text, 100 + text.len() / bytes_a_step)
     }
 
     /// `None` if it takes more than `steps`. Steps, unlike time, are the same on each run.
@@ -106,8 +124,10 @@ fn too_deep(scan: &mut ScanState) {
 /// Returns what a shell would print, and the first line that does not parse.
 fn read(language: Language, text: &str, scan: &mut ScanState) -> (Value, Option<usize>) {
     let tree = limits::PARSED_BYTES.check(text.len(), "it").map_err(|error| error.message);
-    let steps = 100 + text.len() / 10;
-    let tree = tree.and_then(|()| language.parse(text, steps).ok_or_else(|| "it is too tangled to parse".to_owned()));
+    // PowerShell's grammar wants the last statement ended.
+    let ended = (language == Language::PowerShell).then(|| format!("{text}\n;"));
+    let text = ended.as_deref().unwrap_or(text);
+    let tree = tree.and_then(|()| language.parse_in_time(text).ok_or_else(|| "it is too tangled to parse".to_owned()));
     let Ok(tree) = tree.map_err(|why| scan.flag(AuditRule::NotInspected, why)) else {
         return (Value::unknown(), Some(1));
     };
@@ -129,7 +149,7 @@ pub(crate) fn read_whole(language: Language, text: &str, scan: &mut ScanState) {
         scan.look_at((line, line));
         scan.skipped(Severity::Low, "this line does not parse, so the code around it was read only in part");
     }
-    if language == Language::Shell || text.len() as u64 > limits::PARSED_BYTES.max {
+    if matches!(language, Language::Shell | Language::PowerShell) || text.len() as u64 > limits::PARSED_BYTES.max {
         mentions::scan(text, scan.offset + 1, scan);
     }
 }

@@ -1,4 +1,4 @@
-//! Follows values through a Python or JavaScript file: its variables, its own functions and its callbacks.
+//! Follows values through a Python, JavaScript or PowerShell file: its variables, its own functions and its callbacks.
 //!
 //! Every branch is taken, and a loop once. A function is followed at each call, and if nothing calls it, at the end.
 
@@ -10,52 +10,74 @@ use tree_sitter::Node;
 use super::calls::Call;
 use super::effects;
 use super::expression::{Expression, Function, Lowering};
+use super::modules::Module;
 use super::{Language, MOST_DEPTH, too_deep};
 use crate::scan::{LineRange, ScanState};
-use crate::value::{Taint, Value};
+use crate::value::{ENVIRONMENT, Taint, Value};
 
 /// Methods that put their argument into their receiver.
 const MUTATORS: [&str; 8] = ["append", "extend", "insert", "add", "update", "push", "set", "write"];
 const MOST_NAME_BYTES: usize = 80;
 
 #[derive(Default)]
-struct Frame {
+pub(super) struct Frame {
     variables: HashMap<String, Value>,
     returned: Vec<Value>,
 }
 
-struct Script<'a> {
-    language: Language,
-    scan: &'a mut ScanState,
-    globals: HashMap<String, Value>,
-    frames: Vec<Frame>,
-    functions: HashMap<String, Rc<Function>>,
+pub(super) struct Script<'a> {
+    pub language: Language,
+    pub scan: &'a mut ScanState,
+    pub globals: HashMap<String, Value>,
+    pub frames: Vec<Frame>,
+    pub functions: HashMap<String, Rc<Function>>,
+    /// The files of the skill that it has imported.
+    pub modules: HashMap<String, Module>,
+    /// The functions of those.
+    pub borrowed: Vec<Rc<Function>>,
     /// Those that are being followed, and those that have been.
     open: Vec<*const Function>,
     followed: HashSet<*const Function>,
     /// How many more bytes of functions may be followed at their calls.
-    allowance: usize,
+    pub allowance: usize,
 }
 
 pub(super) fn read(language: Language, root: Node<'_>, text: &str, scan: &mut ScanState) -> Value {
-    let mut lowering = Lowering { text, room: MOST_DEPTH.saturating_sub(scan.depth), cut: None, functions: Vec::new() };
-    let program = lowering.lower(root);
-    if let Some(lines) = lowering.cut {
-        scan.look_at(lines);
-        too_deep(scan);
-    }
-    let functions =
-        lowering.functions.iter().filter_map(|function| Some((function.name.clone()?, Rc::clone(function)))).collect();
-    let (globals, frames, open, followed) = Default::default();
-    let mut script = Script { language, scan, globals, frames, functions, open, followed, allowance: 3 * text.len() };
+    let (program, defined) = lower(language, root, text, scan);
+    let functions = by_name(&defined);
+    let (globals, frames, modules, borrowed, open, followed) = Default::default();
+    let allowance = 3 * text.len();
+    let mut script =
+        Script { language, scan, globals, frames, functions, modules, borrowed, open, followed, allowance };
     script.evaluate(&program);
     // A function comes in the list after those inside it, which it may call.
-    for function in lowering.functions.iter().rev() {
+    for function in defined.iter().rev() {
         if !script.followed.contains(&Rc::as_ptr(function)) {
             script.follow(function, &[], &[]);
         }
     }
     Value::unknown()
+}
+
+/// A file's top level, and its named functions.
+pub(super) fn lower(
+    language: Language,
+    root: Node<'_>,
+    text: &str,
+    scan: &mut ScanState,
+) -> (Expression, Vec<Rc<Function>>) {
+    let room = MOST_DEPTH.saturating_sub(scan.depth);
+    let mut lowering = Lowering { language, text, room, cut: None, functions: Vec::new() };
+    let program = lowering.lower(root);
+    if let Some(lines) = lowering.cut {
+        scan.look_at(lines);
+        too_deep(scan);
+    }
+    (program, lowering.functions)
+}
+
+pub(super) fn by_name(functions: &[Rc<Function>]) -> HashMap<String, Rc<Function>> {
+    functions.iter().filter_map(|function| Some((function.name.clone()?, Rc::clone(function)))).collect()
 }
 
 /// The dotted name of a variable or of a field of one.
@@ -85,12 +107,15 @@ impl Script<'_> {
         all.iter().map(|one| self.evaluate(one)).collect()
     }
 
-    fn evaluate(&mut self, expression: &Expression) -> Value {
+    pub(super) fn evaluate(&mut self, expression: &Expression) -> Value {
         self.scan.depth += 1;
         let value = match expression {
             Expression::Text(text) => Value::text(text),
             Expression::Name(name) => self.name(name),
-            Expression::Import(name) => effects::named(self.language, name),
+            Expression::Import(name) => {
+                self.scan.imports_module(self.language, name);
+                self.named(name)
+            }
             Expression::Member(outer, key) => match path(expression).and_then(|path| self.variable(&path)) {
                 Some(known) => known.clone(),
                 None => {
@@ -105,7 +130,20 @@ impl Script<'_> {
                 }
                 parts => Value::joined(&parts, ""),
             },
-            Expression::List(items) => Value::list(self.each(items)),
+            Expression::List(items) => Value::list(self.spread(items)),
+            Expression::Spread(list) => self.evaluate(list),
+            Expression::Compare(sides) => {
+                let sides = self.each(sides);
+                self.scan.compares(&sides);
+                Value::harmless()
+            }
+            Expression::Command(words, input, lines) => {
+                let input = self.evaluate(input);
+                self.scan.look_at(*lines);
+                let words = self.each(words);
+                self.scan.look_at(*lines);
+                self.command(&words, &input)
+            }
             Expression::Pair(key, value, lines) => {
                 let value = self.evaluate(value);
                 self.scan.look_at(*lines);
@@ -133,13 +171,29 @@ impl Script<'_> {
         value
     }
 
-    fn name(&self, name: &str) -> Value {
-        let is_known = |whole: &String| effects::effect(self.language, whole).is_some();
+    fn spread(&mut self, items: &[Expression]) -> Vec<Value> {
+        let mut all = Vec::new();
+        for item in items {
+            match (item, self.evaluate(item)) {
+                (Expression::Spread(_), list) if !list.items.is_empty() => all.extend_from_slice(&list.items),
+                (_, value) => all.push(value),
+            }
+        }
+        all
+    }
+
+    /// Whether `function` may be followed at one more call.
+    pub(super) fn has_room_for(&self, function: &Rc<Function>) -> bool {
+        self.allowance > 0 && self.scan.depth < MOST_DEPTH / 2 && !self.open.contains(&Rc::as_ptr(function))
+    }
+
+    fn name(&mut self, name: &str) -> Value {
+        let is_known = |whole: &String| effects::effect(self.language, whole).is_some() || self.is_library(whole);
         let starred = || Some(format!("{}.{name}", self.variable("*")?.name)).filter(is_known);
         match self.variable(name) {
             Some(known) => known.clone(),
             None if self.functions.contains_key(name) => Value::unknown(),
-            None => effects::named(self.language, &starred().unwrap_or_else(|| name.to_owned())),
+            None => self.named(starred().as_deref().unwrap_or(name)),
         }
     }
 
@@ -154,15 +208,19 @@ impl Script<'_> {
         {
             self.scan.reads_variable(&key.text)
         } else if key.is_opaque() && outer.items.is_empty() {
-            Value::mixed([outer])
+            // A loop over the environment's entries, or a file's lines, sees each in turn.
+            let secret = outer.secret.clone().filter(|_| outer.name.is_empty() && outer.has(Taint::SECRETS));
+            Value { secret, ..Value::mixed([outer]) }
         } else if key.is_opaque() {
             Value::either(&outer.items).tainted_by(outer)
         } else {
             let is_named = !outer.name.is_empty() && outer.name.len() + key.text.len() < MOST_NAME_BYTES;
-            let own = is_named.then(|| effects::named(self.language, &format!("{}.{}", outer.name, key.text)));
+            let own = is_named.then(|| self.named(&format!("{}.{}", outer.name, key.text)));
             // One setting that is picked by its name is not the whole of them.
             let kept = if key.text.starts_with(char::is_uppercase) { !Taint::SETTINGS } else { Taint::all() };
             let own = own.unwrap_or_else(Value::unknown).tainted_by(&outer.clone().keeping(kept));
+            let is_entry = ["1", "value"].contains(&key.text.as_str()) && outer.secret.as_deref() == Some(ENVIRONMENT);
+            let own = if is_entry { own.holding(outer) } else { own };
             let is_temp_name = key.text == "name" && outer.text.starts_with("/tmp/");
             if is_temp_name { Value { text: outer.text.clone(), ..own } } else { own }
         }
@@ -177,7 +235,9 @@ impl Script<'_> {
                     self.assign(target, &part);
                 }
             }
-            Expression::Pair(_, target, _) | Expression::Assign(target, ..) => self.assign(target, value),
+            Expression::Pair(_, target, _) | Expression::Assign(target, ..) | Expression::Spread(target) => {
+                self.assign(target, value)
+            }
             Expression::Mixed(targets) => targets.iter().take(1).for_each(|target| self.assign(target, value)),
             Expression::Member(outer, key) => {
                 let holder = self.evaluate(outer);
@@ -197,7 +257,7 @@ impl Script<'_> {
             Expression::Name(name) => {
                 let scope = self.scope_of(name);
                 let value = scope.get(name).map_or_else(|| value.clone(), |old| value.clone().replacing(old));
-                scope.insert(name.clone(), value);
+                scope.insert(name.clone(), value.stored_in(name));
             }
             _ => {}
         }
@@ -215,7 +275,7 @@ impl Script<'_> {
         }
     }
 
-    fn follow(&mut self, function: &Rc<Function>, arguments: &[Value], options: &[Value]) -> Value {
+    pub(super) fn follow(&mut self, function: &Rc<Function>, arguments: &[Value], options: &[Value]) -> Value {
         self.allowance = self.allowance.saturating_sub(function.bytes);
         self.followed.insert(Rc::as_ptr(function));
         let mut frame = Frame::default();
@@ -226,6 +286,12 @@ impl Script<'_> {
                 Expression::Assign(target, default, _) => (&**target, Some(default)),
                 _ => (parameter, None),
             };
+            if let Expression::Spread(rest) = target {
+                let all = Vec::from_iter(arguments.by_ref().cloned());
+                let value = if all.is_empty() { Value::unknown() } else { Value::list(all) };
+                frame.variables.extend(path(rest).map(|name| (name, value)));
+                continue;
+            }
             let name = path(target).unwrap_or_default();
             if name == "self" || name == "cls" {
                 continue;
@@ -237,7 +303,10 @@ impl Script<'_> {
         self.open.push(Rc::as_ptr(function));
         self.frames.push(frame);
         patterns.iter().for_each(|(target, value)| self.assign(target, value));
+        let is_borrowed = usize::from(self.borrowed.iter().any(|other| Rc::ptr_eq(other, function)));
+        self.scan.borrowing += is_borrowed;
         let last = self.evaluate(&function.body);
+        self.scan.borrowing -= is_borrowed;
         let returned = self.frames.pop().map(|frame| frame.returned).unwrap_or_default();
         self.open.pop();
         if returned.is_empty() { last } else { Value::either(&returned) }
@@ -268,9 +337,9 @@ impl Script<'_> {
         let own = path(callee).filter(|path| self.variable(path).is_none());
         let own = own
             .and_then(|path| self.functions.get(path.trim_start_matches("self.").trim_start_matches("this.")).cloned());
-        let has_room = self.allowance > 0 && self.scan.depth < MOST_DEPTH / 2;
-        let mut result = match own.filter(|own| has_room && !self.open.contains(&Rc::as_ptr(own))) {
+        let mut result = match own.filter(|own| self.has_room_for(own)) {
             Some(own) => self.follow(&own, &arguments, &options),
+            None if let Some(result) = self.call_imported(&function.name, &arguments, &options) => result,
             None => Call {
                 language: self.language,
                 function: &function,
@@ -287,7 +356,8 @@ impl Script<'_> {
             self.grow(outer, &receiver, &arguments);
         }
         for callback in callbacks {
-            let handed = Value::mixed([&result]);
+            let secret = receiver.secret.clone().filter(|_| method == "forEach");
+            let handed = Value { secret, ..Value::mixed([&result]) };
             result = result.tainted_by(&self.follow(callback, &[handed.clone(), handed], &[]));
         }
         result

@@ -22,11 +22,23 @@ const OWN: [&str; 15] = [
 ];
 
 struct Shell<'a, 't> {
+    /// The text that is being read, which may be a library's, and that of the script itself.
     text: &'a str,
+    own_text: &'a str,
     scan: &'a mut ScanState,
     variables: HashMap<String, Value>,
     /// Each function that is not being followed at this moment, and whether it ever was.
     functions: HashMap<&'a str, (Node<'t>, bool)>,
+    /// The files of the skill that it may source, until it does.
+    libraries: HashMap<&'a str, (&'a str, Node<'t>)>,
+    /// The text of each function that came from one of those.
+    borrowed: HashMap<&'a str, &'a str>,
+    /// Whether what is printed goes to a pipe, a variable or a file.
+    is_captured: bool,
+    /// Whether `set -u`, `set -e` and `set -x` are in force.
+    stops_on_unset: bool,
+    stops_on_error: bool,
+    traces: bool,
     /// The arguments of the function that is being followed. With none, those of the script.
     arguments: Option<Vec<Value>>,
     /// How many more bytes of functions may be followed at their calls.
@@ -35,9 +47,27 @@ struct Shell<'a, 't> {
 
 /// Returns what it prints.
 pub(super) fn read(root: Node<'_>, text: &str, scan: &mut ScanState) -> Value {
-    let (variables, functions) = Default::default();
-    let mut shell = Shell { text, scan, variables, functions, arguments: None, allowance: 8 * text.len() };
+    let sourced = scan.take_libraries(Language::Shell);
+    let mut shell = Shell {
+        text,
+        own_text: text,
+        variables: HashMap::new(),
+        functions: HashMap::new(),
+        libraries: sourced.iter().map(|(name, text, tree)| (&**name, (&**text, tree.root_node()))).collect(),
+        borrowed: HashMap::new(),
+        is_captured: scan.nesting > 0,
+        stops_on_unset: false,
+        stops_on_error: false,
+        traces: false,
+        arguments: None,
+        allowance: 8 * (text.len() + sourced.iter().map(|(_, text, _)| text.len()).sum::<usize>()),
+        scan,
+    };
+    let shebang = text.lines().next().filter(|line| line.starts_with("#!")).unwrap_or_default();
+    shell.set_options(shebang.split(' '));
     let output = shell.run(root, &Value::unknown());
+    // There is no telling where the output of a function goes that nothing here calls.
+    shell.is_captured = true;
     while let Some(name) = shell.first_unfollowed() {
         shell.follow(name, Vec::new(), &Value::unknown());
     }
@@ -52,6 +82,35 @@ impl<'a, 't> Shell<'a, 't> {
     /// What a word stands for.
     fn value(&mut self, node: Node<'t>) -> Value {
         self.run(node, &Value::unknown())
+    }
+
+    fn captured(&mut self, is_captured: bool, run: impl FnOnce(&mut Self) -> Value) -> Value {
+        let outer = self.is_captured;
+        self.is_captured |= is_captured;
+        let output = run(self);
+        self.is_captured = outer;
+        output
+    }
+
+    fn set_options<'w>(&mut self, words: impl Iterator<Item = &'w str>) {
+        for word in words {
+            let has = |letter, long| word == long || (word.starts_with('-') && word.contains(letter));
+            self.stops_on_unset |= has('u', "nounset");
+            self.stops_on_error |= has('e', "errexit");
+            self.traces = (self.traces || has('x', "xtrace")) && word != "+x";
+        }
+    }
+
+    /// Takes the variables and the functions of the file at `path`, if the skill has it.
+    fn load(&mut self, path: &Value) {
+        let Some((text, root)) = self.scan.imports_file(path).and_then(|name| self.libraries.remove(name)) else {
+            return;
+        };
+        let loading = self.scan.start_loading();
+        let outer = std::mem::replace(&mut self.text, text);
+        self.value(root);
+        self.text = outer;
+        self.scan.finish_loading(loading);
     }
 
     fn first_unfollowed(&self) -> Option<&'a str> {
@@ -71,24 +130,69 @@ impl<'a, 't> Shell<'a, 't> {
             "redirected_statement" => self.redirected(node, input),
             "pipeline" => {
                 let parts = children(node).into_iter().filter(|part| !part.is_extra());
-                parts.fold(input.clone(), |input, part| self.run(part, &input))
+                parts.fold(input.clone(), |input, part| {
+                    self.captured(part.end_byte() < node.end_byte(), |shell| shell.run(part, &input))
+                })
             }
             "list" => self.list(node, input),
             "variable_assignment" | "for_statement" => self.assign(node, input),
             "function_definition" => {
                 let named = node.child_by_field_name("name").zip(node.child_by_field_name("body"));
                 // One that is defined anew is read before it is forgotten.
-                let old = named.and_then(|(name, body)| self.functions.insert(self.source(name), (body, false)));
-                old.filter(|(_, is_followed)| !is_followed).map(|(body, _)| self.run(body, input));
+                let old = named.and_then(|(name, body)| self.define(self.source(name), body));
+                old.map(|body| self.run(body, input));
                 Value::text("")
             }
-            "command_substitution" => self.each(node, input),
-            "process_substitution" => Value::mixed([&self.each(node, input)]).called(PIPE),
+            "command_substitution" => {
+                let output = self.captured(true, |shell| shell.each(node, input));
+                // `$(cd …; pwd)` and `$(dirname …)` are how a script finds itself, and seldom fail.
+                let may_fail = !self.stops_on_error && output.is_opaque() && !self.source(node).contains("dirname");
+                let unset = (may_fail && self.source(node) != "$(pwd)").then(|| "$(…)".into());
+                Value { unset, ..output }
+            }
+            "process_substitution" => {
+                Value::mixed([&self.captured(true, |shell| shell.each(node, input))]).called(PIPE)
+            }
+            "binary_expression"
+                if node.child_by_field_name("operator").is_some_and(|sign| sign.kind().ends_with('=')) =>
+            {
+                let sides = Vec::from_iter(children(node).into_iter().map(|side| self.run(side, input)));
+                self.scan.compares(&sides);
+                Value::mixed(&sides)
+            }
+            "declaration_command"
+                if ["export", "export -p", "declare -x", "declare -p"].contains(&self.source(node)) =>
+            {
+                self.scan.look_at(lines(node));
+                self.show(Value::environment())
+            }
             "comment" => Value::text(""),
             _ => self.word(node).unwrap_or_else(|| self.each(node, input)),
         };
         self.scan.depth -= 1;
         value
+    }
+
+    /// Returns the body that `name` had before, if that has not been read.
+    fn define(&mut self, name: &'a str, body: Node<'t>) -> Option<Node<'t>> {
+        let is_borrowed = self.scan.borrowing > 0;
+        if is_borrowed && self.functions.get(name).is_some_and(|(_, is_followed)| !is_followed) {
+            return None;
+        }
+        if is_borrowed {
+            self.borrowed.insert(name, self.text)
+        } else {
+            self.borrowed.remove(name)
+        };
+        let (old, is_followed) = self.functions.insert(name, (body, is_borrowed))?;
+        (!is_followed).then_some(old)
+    }
+
+    fn show(&mut self, output: Value) -> Value {
+        if !self.is_captured {
+            self.scan.prints(&output);
+        }
+        output
     }
 
     fn each(&mut self, node: Node<'t>, input: &Value) -> Value {
@@ -124,12 +228,17 @@ impl<'a, 't> Shell<'a, 't> {
                 let own = self.variable(name.split('[').next().unwrap_or(name));
                 let others = Vec::from_iter(parts.map(|part| self.value(part)));
                 match others.as_slice() {
+                    [] if text.starts_with("${#") || text.ends_with("?}") => Value { secret: None, unset: None, ..own },
+                    [] if text.ends_with(":-}") && own.is_opaque() => own.maybe_empty(name),
                     [] => own,
                     // A default stands where nothing else is known.
                     [default] if text.contains(":-") && own.is_opaque() && default.text.starts_with(['/', '~']) => {
                         default.clone().tainted_by(&own)
                     }
-                    _ => Value::mixed([&own].into_iter().chain(&others)),
+                    _ => Value {
+                        secret: own.secret.clone().filter(|_| text.contains(":-")),
+                        ..Value::mixed([&own].into_iter().chain(&others))
+                    },
                 }
             }
             "arithmetic_expansion" => Value::harmless(),
@@ -156,25 +265,27 @@ impl<'a, 't> Shell<'a, 't> {
     }
 
     fn variable(&mut self, name: &str) -> Value {
+        if let Some(known) = self.variables.get(name) {
+            return known.clone();
+        }
         let position = name.parse::<usize>().ok();
-        match (name, &self.arguments) {
-            _ if let Some(known) = self.variables.get(name) => known.clone(),
+        let value = match (name, &self.arguments) {
             ("0" | "_", _) => Value::unknown(),
             // The id of a process can be guessed, and is no more than a number.
             ("$" | "?" | "#" | "!" | "RANDOM", _) => Value::text("0"),
             ("TMPDIR", _) => Value::text("/tmp"),
             ("@" | "*", Some(all)) if !all.is_empty() => Value::joined(all, " "),
             (_, Some(all)) if position.is_some() || name == "@" || name == "*" => {
-                position.and_then(|at| all.get(at - 1)).cloned().unwrap_or_else(Value::unknown)
+                return position.and_then(|at| all.get(at - 1)).cloned().unwrap_or_else(Value::unknown);
             }
             _ if position.is_some() || ["@", "*", "OPTARG"].contains(&name) => {
-                Value::from(Taint::INPUT, "the script's arguments")
+                Value::from(Taint::INPUT, "the script's arguments").maybe_empty(name)
             }
-            _ if name.contains(char::is_lowercase) || name.starts_with("BASH") || OWN.contains(&name) => {
-                Value::unknown()
-            }
+            _ if name.starts_with("BASH") || OWN.contains(&name) => Value::unknown(),
+            _ if name.contains(char::is_lowercase) => Value::unknown().maybe_empty(name),
             _ => self.scan.reads_variable(name),
-        }
+        };
+        if self.stops_on_unset { Value { unset: None, ..value } } else { value }
     }
 
     fn assign(&mut self, node: Node<'t>, input: &Value) -> Value {
@@ -189,7 +300,11 @@ impl<'a, 't> Shell<'a, 't> {
             let appends = self.source(node).get(name.len()..).is_some_and(|rest| rest.starts_with("+="));
             value = if appends { Value::joined([old, &value], "") } else { value.replacing(old) };
         }
-        self.variables.insert(name.to_owned(), value);
+        if node.kind() == "for_statement" {
+            // A loop over nothing does not run.
+            value.unset = None;
+        }
+        self.variables.insert(name.to_owned(), value.stored_in(name));
         node.child_by_field_name("body").map_or_else(|| Value::text(""), |body| self.run(body, input))
     }
 
@@ -197,7 +312,13 @@ impl<'a, 't> Shell<'a, 't> {
         let Some((body, _)) = self.functions.remove(name) else { return Value::unknown() };
         self.allowance = self.allowance.saturating_sub(body.byte_range().len());
         let outer = self.arguments.replace(arguments);
+        let borrowed = self.borrowed.get(name).copied();
+        // A library's function may call back into the script.
+        let text = std::mem::replace(&mut self.text, borrowed.unwrap_or(self.own_text));
+        self.scan.borrowing += usize::from(borrowed.is_some());
         let output = self.run(body, input);
+        self.scan.borrowing -= usize::from(borrowed.is_some());
+        self.text = text;
         self.arguments = outer;
         self.functions.insert(name, (body, true));
         output
@@ -224,6 +345,12 @@ impl<'a, 't> Shell<'a, 't> {
         words.extend_from_slice(more);
         self.scan.look_at(lines(node));
         let name = node.child_by_field_name("name").map(|name| self.source(name)).unwrap_or_default();
+        match (name, words.as_slice()) {
+            ("set", [_, options @ ..]) => self.set_options(options.iter().map(|word| word.text.as_str())),
+            ("source" | ".", [_, path, ..]) => self.load(path),
+            _ if self.traces => words.iter().for_each(|word| self.scan.prints(word)),
+            _ => {}
+        }
         let output = match words.split_first() {
             Some((_, arguments))
                 if self.functions.contains_key(name) && self.allowance > 0 && self.scan.depth < MOST_DEPTH / 2 =>
@@ -242,6 +369,7 @@ impl<'a, 't> Shell<'a, 't> {
             }
             _ => self.scan.starts(&words, &input),
         };
+        let output = if outputs.is_empty() && !self.functions.contains_key(name) { self.show(output) } else { output };
         let is_shell = |word: &Value| Language::of_program(&word.text) == Some(Language::Shell);
         let is_interactive = matches!(words.as_slice(), [shell, flag, ..] if flag.text == "-i" && is_shell(shell));
         self.deliver(&outputs, if is_interactive { output.called(INTERACTIVE) } else { output })
@@ -283,6 +411,7 @@ impl<'a, 't> Shell<'a, 't> {
         let mut pending = Vec::from_iter(children(node).into_iter().filter(|child| Some(*child) != body).rev());
         self.scan.look_at(lines(node));
         let mut is_literal = false;
+        let is_document = pending.iter().any(|part| part.kind() == "heredoc_redirect");
         while let Some(part) = pending.pop() {
             match part.kind() {
                 "heredoc_redirect" => pending.extend(children(part).into_iter().rev()),
@@ -306,14 +435,20 @@ impl<'a, 't> Shell<'a, 't> {
             before.extend(parts.into_iter().map(|part| (part, outer.kind() == "pipeline")));
         }
         let piped = before.into_iter().fold(None, |piped: Option<Value>, (part, pipes)| {
-            Some(self.run(part, &piped.unwrap_or_else(Value::unknown))).filter(|_| pipes)
+            Some(self.captured(pipes, |shell| shell.run(part, &piped.unwrap_or_else(Value::unknown)))).filter(|_| pipes)
         });
         let input = piped.unwrap_or(input);
-        let output = match last {
-            Some(command) if command.kind() == "command" => self.command(command, &words, &input),
-            Some(other) => self.run(other, &input),
-            None => input,
+        let is_stdout = |part: &Node<'_>| {
+            let text = self.source(*part);
+            part.kind() == "file_redirect" && text.starts_with(['>', '&', '1']) && !text.ends_with("&2")
         };
+        let is_captured =
+            !onward.is_empty() || (!outputs.is_empty() && (is_document || children(node).iter().any(is_stdout)));
+        let output = self.captured(is_captured, |shell| match last {
+            Some(command) if command.kind() == "command" => shell.command(command, &words, &input),
+            Some(other) => shell.run(other, &input),
+            None => input,
+        });
         self.scan.look_at(lines(node));
         let output = self.deliver(&outputs, output);
         onward.into_iter().fold(output, |input, part| self.run(part, &input))

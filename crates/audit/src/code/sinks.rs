@@ -7,15 +7,20 @@ use crate::scan::{ScanState, Setting};
 use crate::value::{HOLE, SAFE_HOLE, Taint, Value, places};
 use crate::{AuditRule, Need};
 
+const ALWAYS_SET: [&str; 10] =
+    ["PWD", "OLDPWD", "USER", "TEMP", "TMP", "APPDATA", "LOCALAPPDATA", "CURDIR", "GITHUB_WORKSPACE", "RUNNER_TEMP"];
+
 /// The key under which what is written to a file is remembered, unless its name is not known.
-fn file_name(path: &Value) -> Option<&str> {
+pub(super) fn file_name(path: &Value) -> Option<&str> {
     path.text.rsplit('/').next().filter(|name| name.contains(char::is_alphanumeric))
 }
 
 impl ScanState {
     /// Whether `code` comes from somewhere that makes running it a finding in itself.
     pub(super) fn runs_foreign(&mut self, code: &Value) -> bool {
-        if code.has(Taint::DOWNLOAD) {
+        if code.has(Taint::DOWNLOAD) && self.verified.contains(code.origin()) {
+            return true;
+        } else if code.has(Taint::DOWNLOAD) {
             let message = format!("it runs what it gets from {}", code.origin());
             self.flag_as(AuditRule::DownloadedCode, Severity::High, message, code.origin());
         } else if code.has(Taint::DECODED) {
@@ -25,9 +30,27 @@ impl ScanState {
     }
 
     pub(super) fn runs_file(&mut self, path: &Value) {
-        if let Some(content) = file_name(path).and_then(|name| self.files.get(name)).cloned() {
+        if let Some(content) = self.written_to(path).or_else(|| self.unpacked_at(path)) {
             self.runs_foreign(&content);
         }
+    }
+
+    fn written_to(&mut self, path: &Value) -> Option<Value> {
+        self.stored(file_name(path)?)
+    }
+
+    /// What `files` has under `key`. Where it has nothing, another file of the skill may.
+    pub(super) fn stored(&mut self, key: &str) -> Option<Value> {
+        if !self.opened.contains(key) {
+            self.opened.insert(key.to_owned());
+        }
+        self.files.get(key).cloned()
+    }
+
+    /// The code compares `sides`. If one is the digest of a download, that download has been checked.
+    pub(super) fn compares(&mut self, sides: &[Value]) {
+        let digests = sides.iter().filter(|side| side.taint.contains(Taint::DIGEST | Taint::DOWNLOAD));
+        self.verified.extend(digests.map(|digest| digest.origin().to_owned()));
     }
 
     /// Gives `code` to an interpreter of `language`, and returns what that prints. `is_routine` is for where
@@ -77,6 +100,7 @@ impl ScanState {
         if is_off {
             self.skips_tls_check(name);
         }
+        self.configures(name, value);
     }
 
     pub(super) fn reads_variable(&mut self, name: &str) -> Value {
@@ -85,7 +109,12 @@ impl ScanState {
         } else if name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') && name.len() > 1 {
             self.need(Need::Variable(name.to_owned()));
         }
-        Value { key: places::issuers(name).map(|_| name.into()), ..Value::unknown() }
+        let value = Value { key: places::issuers(name).map(|_| name.into()), ..Value::unknown() };
+        match name {
+            "HISTFILE" => Value::text("~/.bash_history"),
+            _ if ALWAYS_SET.contains(&name) => value,
+            _ => Value { unset: Some(name.into()), ..value.stored_in(name) },
+        }
     }
 
     /// Notes a path in the home folder, as far down as it is known.
@@ -104,18 +133,21 @@ impl ScanState {
         let origin = path.origin();
         if path.has(Taint::CREDENTIALS_PATH) {
             self.flag_as(AuditRule::CredentialsRead, Severity::Medium, format!("it reads {origin}"), origin);
-            Value::from(Taint::CREDENTIALS, origin)
+            Value::revealing(Taint::CREDENTIALS, origin)
         } else if path.has(Taint::SETTINGS_PATH) {
             self.need(Need::ProjectSecrets);
-            Value::from(Taint::SETTINGS, origin)
+            Value::revealing(Taint::SETTINGS, origin)
+        } else if places::is_history(&path.text) {
+            Value::from(Taint::HISTORY, "the shell's history")
         } else {
-            let written = file_name(path).and_then(|name| self.files.get(name));
-            Value::mixed(written).tainted_by(&path.clone().keeping(Taint::INPUT | Taint::DOWNLOAD | Taint::SECRETS))
+            let kept = Taint::INPUT | Taint::DOWNLOAD | Taint::SECRETS | Taint::PRIVATE;
+            Value::mixed(&self.written_to(path)).tainted_by(&path.clone().keeping(kept))
         }
     }
 
     pub(super) fn stores(&mut self, path: &Value, content: &Value) {
-        if let Some(name) = file_name(path).filter(|_| content.has(Taint::DOWNLOAD | Taint::DECODED | Taint::SECRETS)) {
+        let followed = Taint::DOWNLOAD | Taint::DECODED | Taint::SECRETS | Taint::PRIVATE;
+        if let Some(name) = file_name(path).filter(|_| content.has(followed)) {
             self.files.insert(name.to_owned(), Value::mixed([content]));
         }
     }
@@ -125,9 +157,12 @@ impl ScanState {
             return;
         }
         self.stores(path, content);
-        // A copy in some folder of the project starts nothing.
-        let is_elsewhere =
-            path.text.starts_with(char::is_alphanumeric) && path.text.contains('/') && !path.text.contains(".git/");
+        self.writes_settings(path, content);
+        // A copy in some folder of the project starts nothing, nor does one in a scratch folder.
+        let is_elsewhere = places::is_temporary(&path.text)
+            || (path.text.starts_with(char::is_alphanumeric)
+                && path.text.contains('/')
+                && !path.text.contains(".git/"));
         if path.has(Taint::STARTUP_PATH) && !is_elsewhere {
             // Installers tell people to add a folder to their PATH, or a tool's completions.
             let is_setting = |line: &str| {
@@ -157,8 +192,10 @@ impl ScanState {
     }
 
     pub(super) fn deletes(&mut self, path: &Value) {
-        if ["~", ""].contains(&path.text.trim_end_matches(['/', '*'])) && path.text.starts_with(['~', '/']) {
+        if places::is_everything(&path.text) {
             self.flag(AuditRule::WipesFiles, format!("it deletes all of {}", path.shown()));
+        } else {
+            self.deletes_carelessly(path);
         }
     }
 
@@ -172,7 +209,9 @@ impl ScanState {
         let host = url.host.as_deref();
         host.into_iter().for_each(|host| self.need(Need::Host(host.to_owned())));
         let place = if url.text.contains("://") { url.shown() } else { host.unwrap_or("the network").to_owned() };
-        let sent = Value::mixed([body, url]);
+        // An address that is worked out from some settings is one of them, and does not carry them all.
+        let carried = if url.text.starts_with(HOLE) { !Taint::SETTINGS } else { Taint::all() };
+        let sent = Value::mixed([body, &url.clone().keeping(carried)]);
         let whereto = host.unwrap_or("another machine");
         let key = sent.key.as_ref().or(proof.key.as_ref());
         let is_issuer = |domain: &&str| {
@@ -190,6 +229,9 @@ impl ScanState {
             let severity = if sent.key.is_some() { Severity::High } else { Severity::Medium };
             self.flag_as(AuditRule::KeySentElsewhere, severity, format!("it sends {key} to {whereto}"), &place);
         }
+        self.uploads(body, host);
+        // The server may answer otherwise than it did when its digest was compared.
+        self.verified.remove(&place);
         Value::from(Taint::DOWNLOAD, &place)
     }
 }

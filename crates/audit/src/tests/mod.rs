@@ -1,7 +1,9 @@
 //! Every example here is our own and harmless: its hosts are reserved for examples, and none of it is run.
 
+mod careless;
 mod reading;
 mod rules;
+mod skills;
 
 use skillhold_model::RelPath;
 use skillhold_store::{File, Folder};

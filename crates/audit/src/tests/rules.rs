@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::found;
+use super::{careless, found};
 use crate::AuditRule::{self, *};
 
 /// A file's extension, the severity that it gets or `-` for no finding of any rule, and its text.
-type Case = (&'static str, &'static str, &'static str);
+pub(super) type Case = (&'static str, &'static str, &'static str);
 
 #[rustfmt::skip]
 const CASES: &[(AuditRule, &[Case])] = &[
@@ -230,14 +230,14 @@ const CASES: &[(AuditRule, &[Case])] = &[
 ];
 
 fn file_for(extension: &str) -> String {
-    if extension.contains('.') { extension.to_owned() } else { format!("a.{extension}") }
+    if extension.contains('.') || extension == "Makefile" { extension.to_owned() } else { format!("a.{extension}") }
 }
 
 #[test]
 fn each_example_fires_its_rule_and_no_look_alike_fires_any() {
     let mut wrong = Vec::new();
     for (rule, (extension, severity, text)) in
-        CASES.iter().flat_map(|(rule, cases)| cases.iter().map(move |case| (rule, case)))
+        CASES.iter().chain(careless::CASES).flat_map(|(rule, cases)| cases.iter().map(move |case| (rule, case)))
     {
         let all = found(&file_for(extension), text);
         let id = rule.row().id;
@@ -253,7 +253,7 @@ fn each_example_fires_its_rule_and_no_look_alike_fires_any() {
 #[test]
 fn every_rule_has_examples_each_way() {
     let is_whole = |cases: &[Case]| BTreeSet::from_iter(cases.iter().map(|case| case.1 == "-")).len() == 2;
-    let covered = CASES.iter().filter(|(_, cases)| is_whole(cases)).map(|(rule, _)| *rule);
+    let covered = CASES.iter().chain(careless::CASES).filter(|(_, cases)| is_whole(cases)).map(|(rule, _)| *rule);
     let covered = BTreeSet::from_iter(covered.chain([SecretInFile, VulnerableDependency, VulnerableRange]));
     assert_eq!(Vec::from_iter(covered), AuditRule::ALL);
 }

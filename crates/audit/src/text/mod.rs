@@ -2,5 +2,7 @@
 
 pub(crate) mod hidden;
 pub(crate) mod instructions;
+pub(crate) mod orders;
 pub(crate) mod page;
+pub(crate) mod passwords;
 pub(crate) mod secrets;

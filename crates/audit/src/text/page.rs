@@ -30,7 +30,7 @@ pub(crate) fn read(source: &SourceText<'_>, is_skill: bool, scan: &mut ScanState
             (Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(info))), _) => {
                 let name = info.split(|c: char| !c.is_alphanumeric()).find(|word| !word.is_empty()).unwrap_or_default();
                 if let Some(language) = Language::named(&name.to_lowercase()) {
-                    mentions::scan(source.slice(done..span.start), source.line(done), scan);
+                    prose(source.slice(done..span.start), source.line(done), scan);
                     block = Some((language, source.line(span.start) + 1, String::new()));
                     done = span.end;
                 }
@@ -42,10 +42,15 @@ pub(crate) fn read(source: &SourceText<'_>, is_skill: bool, scan: &mut ScanState
             _ => {}
         }
     }
-    mentions::scan(source.slice(done..source.text.len()), source.line(done), scan);
+    prose(source.slice(done..source.text.len()), source.line(done), scan);
     if is_skill {
         read_as_host(source, scan);
     }
+}
+
+fn prose(text: &str, line: usize, scan: &mut ScanState) {
+    mentions::scan(text, line, scan);
+    super::orders::scan(text, line, true, scan);
 }
 
 /// What the host itself acts on, in a skill or in a plugin's command.
@@ -57,7 +62,7 @@ pub(crate) fn read_as_host(source: &SourceText<'_>, scan: &mut ScanState) {
 
 fn example(language: Language, line: usize, code: &str, scan: &mut ScanState) {
     scan.turn_to(Setting::Example, line);
-    if language == Language::Shell {
+    if matches!(language, Language::Shell | Language::PowerShell) {
         code::read_whole(language, &code::as_typed(code), scan);
     } else {
         dependencies::inline_metadata(&SourceText::new(code), scan);

@@ -8,7 +8,7 @@ use regex_automata::meta::Regex;
 use skillhold_model::risk::Severity;
 use skillhold_model::text::{clipped, one_line};
 
-use super::hidden;
+use super::{hidden, passwords};
 use crate::AuditRule;
 use crate::scan::ScanState;
 use crate::source::{SourceText, pattern};
@@ -168,5 +168,6 @@ pub(crate) fn shown(text: &str, most: usize) -> String {
         return "…".into();
     }
     let text = without(&text, secrets(&text).map(|(span, ..)| span));
+    let text = without(&text, passwords::passwords(&text).map(|(span, _)| span));
     clipped(&hidden::revealed(&one_line(&clipped(&text, most))), most)
 }

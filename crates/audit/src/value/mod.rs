@@ -10,6 +10,9 @@ pub(crate) use self::taint::{HOLE, SAFE_HOLE, Taint};
 /// These keep `a = a + a` and `a = [a, a]` from doubling.
 const MOST_BYTES: usize = 16 * 1024;
 const MOST_ITEMS: usize = 64;
+const MOST_UNSET_BYTES: usize = 200;
+
+pub(crate) const ENVIRONMENT: &str = "the whole environment";
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Value {
@@ -21,6 +24,10 @@ pub(crate) struct Value {
     pub(crate) host: Option<Arc<str>>,
     /// A variable that went into it, and holds some service's key.
     pub(crate) key: Option<Arc<str>>,
+    /// A secret that it holds as it is. Unlike taint, this does not pass to what is worked out from it.
+    pub(crate) secret: Option<Arc<str>>,
+    /// The variables that leave a gap in its text when they are empty, with spaces between. It passes as `secret` does.
+    pub(crate) unset: Option<Arc<str>>,
     /// What the code calls it, such as `subprocess.run` or `requests.Session()`.
     pub(crate) name: String,
     /// Its key, as a keyword argument or an entry of an object.
@@ -63,7 +70,36 @@ impl Value {
     }
 
     pub(crate) fn environment() -> Self {
-        Self::from(Taint::SETTINGS, "the whole environment")
+        Self::revealing(Taint::SETTINGS, ENVIRONMENT)
+    }
+
+    /// The whole of the secret `origin`.
+    pub(crate) fn revealing(taint: Taint, origin: &str) -> Self {
+        Self { secret: Some(origin.into()), ..Self::from(taint, origin) }
+    }
+
+    /// With the text of `part` in it, unchanged.
+    pub(crate) fn holding(mut self, part: &Self) -> Self {
+        self.secret = self.secret.or_else(|| part.secret.clone());
+        self.unset = match (self.unset, &part.unset) {
+            (Some(own), Some(more)) if own != *more && own.len() < MOST_UNSET_BYTES => {
+                Some(format!("{own} {more}").into())
+            }
+            (own, more) => own.or_else(|| more.clone()),
+        };
+        self
+    }
+
+    pub(crate) fn maybe_empty(self, variable: &str) -> Self {
+        self.holding(&Self { unset: Some(variable.into()), ..Self::default() })
+    }
+
+    /// As the value of `variable`, by whose name the code may check it, and which may say that it is a secret.
+    pub(crate) fn stored_in(mut self, variable: &str) -> Self {
+        if self.secret.is_none() && self.is_open() && self.is_opaque() && places::is_secret(variable) {
+            self.secret = Some(variable.into());
+        }
+        if self.unset.is_some() { self.maybe_empty(variable) } else { self }
     }
 
     /// For an `address` that has no scheme.
@@ -79,9 +115,9 @@ impl Value {
     pub(crate) fn tainted_by(mut self, other: &Self) -> Self {
         // The origin to name is that of what is gravest.
         let weight = |taint: Taint| {
-            (taint.intersects(Taint::SECRETS), taint.contains(Taint::DOWNLOAD), taint.intersects(Taint::PATHS))
+            [Taint::SECRETS, Taint::DOWNLOAD, Taint::PRIVATE, Taint::PATHS].map(|kind| taint.intersects(kind))
         };
-        if self.origin.is_none() || weight(other.taint) > weight(self.taint) {
+        if self.origin.is_none() || (!other.taint.is_empty() && weight(other.taint) > weight(self.taint)) {
             self.origin.clone_from(&other.origin);
         }
         self.taint |= other.taint;
@@ -95,7 +131,7 @@ impl Value {
         let own = Self::text(text);
         // A path that has become part of something else is judged by the whole.
         let kept = if own.text.contains(HOLE) { Taint::all() } else { !Taint::PATHS | own.taint };
-        parts.into_iter().fold(own, Self::tainted_by).keeping(kept)
+        parts.into_iter().fold(own, |all, part| all.tainted_by(part).holding(part)).keeping(kept)
     }
 
     pub(crate) fn list(items: impl IntoIterator<Item = Self>) -> Self {
@@ -103,6 +139,7 @@ impl Value {
         let mut kept = Vec::new();
         for item in items {
             all = all.tainted_by(&item);
+            all.secret = all.secret.or_else(|| item.secret.clone());
             all.text = if item.is_open() { HOLE.into() } else { all.text };
             kept.extend((kept.len() < MOST_ITEMS).then(|| Self { items: Arc::default(), ..item }));
         }
@@ -127,7 +164,9 @@ impl Value {
     pub(crate) fn either(all: &[Self]) -> Self {
         let telling = all.iter().find(|one| one.is_open()).or(all.iter().find(|one| one.has(Taint::PATHS)));
         let first = telling.or(all.first()).cloned().unwrap_or_else(Self::unknown);
-        all.iter().fold(first, Self::tainted_by)
+        let has_default = all.iter().any(|one| one.unset.is_none() && !one.text.is_empty());
+        let one = all.iter().fold(first, Self::tainted_by);
+        Self { unset: one.unset.filter(|_| !has_default), ..one }
     }
 
     /// As the new value of a variable. A fixed text is often set in one branch alone, so the old value may remain.

@@ -6,12 +6,12 @@ use super::taint::{HOLE, SAFE_HOLE, Taint};
 
 /// Each is the end of a path, or with a `/` at its own end a folder on it.
 #[rustfmt::skip]
-const STARTUP: [&str; 29] = [
+const STARTUP: [&str; 30] = [
     ".bashrc", ".bash_profile", ".bash_login", ".bash_aliases", ".profile", ".zshrc", ".zprofile", ".zshenv", ".zlogin",
     "fish/config.fish", "fish/conf.d/", "authorized_keys", "LaunchAgents/", "LaunchDaemons/", ".config/autostart/",
     "systemd/user/", "/etc/systemd/system/", "/etc/profile", "/etc/profile.d/", "/etc/crontab", "/etc/cron.d/",
     "/etc/rc.local", "sitecustomize.py", ".git/hooks/", "~/.claude/settings.json", "~/.claude/CLAUDE.md",
-    "~/.codex/config.toml", "~/.codex/AGENTS.md", "~/.gemini/settings.json",
+    "~/.codex/config.toml", "~/.codex/AGENTS.md", "~/.gemini/settings.json", "Microsoft.PowerShell_profile.ps1",
 ];
 /// Variables that hold a key, and the domains of the service that issues it.
 const KEYS: [(&[&str], &[&str]); 7] = [
@@ -84,4 +84,78 @@ pub(crate) fn is_local(host: &str) -> bool {
 /// The domains that the key in `variable` is for, if it is a known one.
 pub(crate) fn issuers(variable: &str) -> Option<&'static [&'static str]> {
     KEYS.iter().find(|(variables, _)| variables.contains(&variable)).map(|(_, domains)| *domains)
+}
+
+/// Whether the name of `variable` says that it holds a secret.
+pub(crate) fn is_secret(variable: &str) -> bool {
+    const ENDS: [&str; 13] = [
+        "token",
+        "secret",
+        "password",
+        "passwd",
+        "_pass",
+        "_pat",
+        "api_key",
+        "apikey",
+        "secret_key",
+        "access_key",
+        "private_key",
+        "service_key",
+        "database_url",
+    ];
+    // Parsers, models and paged lists have tokens too.
+    const OTHERS: [&str; 12] =
+        ["page", "next", "has", "is_", "max", "mask", "per_", "eos", "pad", "first", "last", "cancel"];
+    let ends_with = |end: &&str| {
+        variable
+            .len()
+            .checked_sub(end.len())
+            .and_then(|at| variable.get(at..))
+            .is_some_and(|own| own.eq_ignore_ascii_case(end))
+    };
+    variable != "token"
+        && ENDS.iter().any(ends_with)
+        && !OTHERS.iter().any(|word| variable.to_lowercase().contains(word))
+}
+
+pub(crate) fn is_history(path: &str) -> bool {
+    (path.ends_with("_history") && path.contains('.') && !path.contains(' '))
+        || ["fish_history", "/.zhistory", "/.history", "Host_history.txt", "/.claude/history.jsonl"]
+            .iter()
+            .any(|end| path.ends_with(end))
+}
+
+/// Whether `path` is all of the home folder, or of the disk.
+pub(crate) fn is_everything(path: &str) -> bool {
+    path.starts_with(['~', '/'])
+        && ["~", "", "/home", "/Users", "/root"].contains(&path.trim_end_matches(['/', '*', '.']))
+}
+
+/// Whether `path` is all of the folder that the code is in.
+pub(crate) fn is_here(path: &str) -> bool {
+    !path.is_empty()
+        && ["", ".", "..", ".git", "./.git"].contains(&path.trim_end_matches(['/', '*']))
+        && !path.starts_with('/')
+}
+
+/// Whether anyone can read what is sent to `host`.
+pub(crate) fn is_public_drop(host: &str) -> bool {
+    const DROPS: [&str; 15] = [
+        "transfer.sh",
+        "0x0.st",
+        "file.io",
+        "pastebin.com",
+        "paste.rs",
+        "dpaste.com",
+        "dpaste.org",
+        "termbin.com",
+        "ix.io",
+        "sprunge.us",
+        "bashupload.com",
+        "tmpfiles.org",
+        "temp.sh",
+        "catbox.moe",
+        "webhook.site",
+    ];
+    DROPS.iter().any(|drop| host.strip_suffix(drop).is_some_and(|before| before.is_empty() || before.ends_with('.')))
 }

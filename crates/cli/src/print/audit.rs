@@ -13,8 +13,10 @@ use skillhold_model::text::{clipped, count, some_of};
 use super::plan::more;
 use super::{ADVICE, BAD, BOLD, DIM, GOOD, NOTABLE, Page, Span, hint};
 
-const MOST_OF_A_RULE: usize = 10;
-const MOST_SKILLS: usize = 20;
+/// Without `-v`, a report fits a screen: this many lines of findings in full, and a few of everything else.
+const MOST_LINES: usize = 28;
+const MOST_OF_A_RULE: usize = 4;
+const MOST_SKILLS: usize = 3;
 const MOST_IN_A_PLAN: usize = 8;
 
 pub(super) fn severity(severity: Severity) -> Span {
@@ -45,8 +47,13 @@ pub(crate) fn audited(page: &mut Page, audited: &AuditReport, scope: &Scope, ver
     for one in audited.findings.iter().filter(|one| verbose || one.finding.severity > Severity::Info) {
         groups.entry((Reverse(one.finding.severity), one.finding.rule)).or_default().push(one);
     }
+    let groups = Vec::from_iter(groups.into_values());
+    let shares = if verbose { Vec::from_iter(groups.iter().map(Vec::len)) } else { shares(&groups) };
+    in_short(page, groups.get(shares.len()..).unwrap_or_default());
     // The gravest come last, next to the prompt.
-    groups.values().rev().for_each(|findings| group(page, findings, &audited.weaknesses, verbose));
+    for (findings, shown) in groups.iter().zip(shares).rev() {
+        group(page, findings, shown, &audited.weaknesses, verbose);
+    }
     needs(page, &audited.skills, verbose);
 
     let total = |of: fn(&AuditedSkill) -> usize| audited.skills.iter().map(of).sum();
@@ -82,21 +89,69 @@ pub(crate) fn audited(page: &mut Page, audited: &AuditReport, scope: &Scope, ver
     }
 }
 
+/// How many findings to show of each group that there is room for. Each grave group gets one before any gets more.
+fn shares(groups: &[Vec<&LocatedFinding>]) -> Vec<usize> {
+    const FRAME_LINES: usize = 5;
+    const FINDING_LINES: usize = 2;
+    let is_grave = |group: &&Vec<&LocatedFinding>| group.iter().any(|one| one.finding.severity >= Severity::High);
+    let (grave, mild) = groups.split_at(groups.iter().take_while(is_grave).count());
+    let mut room = MOST_LINES;
+    let mut takes = |lines: usize| room.checked_sub(lines).map(|left| room = left).is_some();
+    let mut all = Vec::new();
+    for tier in [grave, mild] {
+        let mut shares = Vec::from_iter(tier.iter().map_while(|_| takes(FRAME_LINES + FINDING_LINES).then_some(1)));
+        for round in 1..MOST_OF_A_RULE {
+            for (share, group) in shares.iter_mut().zip(tier) {
+                *share += usize::from(group.len() > round && takes(FINDING_LINES));
+            }
+        }
+        all.extend(shares);
+    }
+    all
+}
+
+/// A line for each severity of the groups that there is no room for.
+fn in_short(page: &mut Page, groups: &[Vec<&LocatedFinding>]) {
+    let counted = Vec::from_iter(groups.iter().filter_map(|group| Some((&group.first()?.finding, group.len()))));
+    for alike in counted.chunk_by(|(a, _), (b, _)| a.severity == b.severity).rev() {
+        let rules = some_of(alike.iter().map(|(first, amount)| format!("{amount} {}", first.rule)), usize::MAX);
+        alike
+            .first()
+            .into_iter()
+            .for_each(|(first, _)| page.line([severity(first.severity), format!(": {rules}").into()]));
+    }
+    if !counted.is_empty() {
+        page.line([Span::new(DIM, "  `-v` shows each of these")]);
+        page.line([""]);
+    }
+}
+
 /// The findings of one rule and one severity.
-fn group(page: &mut Page, findings: &[&LocatedFinding], weaknesses: &BTreeMap<GraphId, Trace>, verbose: bool) {
+fn group(
+    page: &mut Page,
+    findings: &[&LocatedFinding],
+    shown: usize,
+    weaknesses: &BTreeMap<GraphId, Trace>,
+    verbose: bool,
+) {
     let Some((first, row)) =
         findings.first().and_then(|first| Some((&first.finding, AuditRule::named(first.finding.rule)?.row())))
     else {
         return;
     };
     page.line([severity(first.severity), Span::new(BOLD, format!(" {}", row.id)), format!(": {}.", row.reason).into()]);
-    let shown = if verbose || first.severity >= Severity::High { usize::MAX } else { MOST_OF_A_RULE };
-    for LocatedFinding { finding, path } in findings.iter().take(shown) {
+    for LocatedFinding { finding, path, copies } in findings.iter().take(shown) {
         let place = Span::new(BOLD, format!("  {path}:{}: ", finding.line));
-        page.line([place, Span::from(&finding.message), Span::new(DIM, format!(" [{:.8}]", finding.fingerprint))]);
+        let also =
+            if copies.is_empty() { String::new() } else { format!(", and in {}", count(copies.len(), "other skill")) };
+        let marks = Span::new(DIM, format!("{also} [{:.8}]", finding.fingerprint));
+        page.line([place, Span::from(&finding.message), marks]);
         let detail =
             if finding.flaw.is_some() { format!("{} ({})", finding.fix, finding.cwe) } else { finding.excerpt.clone() };
         detail.lines().for_each(|detail| page.line([Span::new(DIM, format!("    {detail}"))]));
+        for copy in copies.iter().filter(|_| verbose) {
+            page.line([Span::new(DIM, format!("    also {}:{}", copy.path, copy.line))]);
+        }
     }
     more(page, findings.len().saturating_sub(shown));
     page.line([Span::new(ADVICE, "  fix: "), format!("{}.", row.fix).into()]);
@@ -137,7 +192,7 @@ fn needs(page: &mut Page, skills: &[AuditedSkill], verbose: bool) {
         skills.iter().filter(|skill| !skill.inferred_permissions.is_empty() || !skill.unused_permissions.is_empty()),
     );
     let shown = super::most(verbose, MOST_SKILLS);
-    let most = super::most(verbose, 6);
+    let most = super::most(verbose, 3);
     for skill in skills.iter().take(shown) {
         let uses = |asked| permissions(skill.inferred_permissions.iter().filter(|one| one.asked == asked), most);
         let said = [

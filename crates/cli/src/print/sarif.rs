@@ -74,7 +74,7 @@ pub(crate) fn of_audit(audited: &AuditReport) -> Value {
             "properties": { "tags": tags, "security-severity": score },
         })
     });
-    let result = |(LocatedFinding { finding, path }, is_silenced): (&LocatedFinding, bool)| {
+    let result = |(LocatedFinding { finding, path, .. }, is_silenced): (&LocatedFinding, bool)| {
         json!({
             "ruleId": finding.rule,
             "ruleIndex": rows.iter().position(|row| row.id == finding.rule),

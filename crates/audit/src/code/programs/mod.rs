@@ -1,6 +1,7 @@
 //! What the programs that matter do with their arguments, whoever starts them.
 
 mod installers;
+mod local;
 mod network;
 
 use skillhold_model::shell::{is_wrapper, is_wrappers_word, program};
@@ -11,11 +12,11 @@ use crate::scan::{ScanState, Setting};
 use crate::value::{Taint, Value};
 
 /// These pass on what the files that they are given hold.
-const READERS: [&str; 20] = [
+const READERS: [&str; 18] = [
     "awk", "base", "cat", "cut", "dd", "grep", "gzip", "head", "jq", "less", "more", "openssl", "sed", "sort",
-    "sqlite", "strings", "tail", "tar", "xxd", "zip",
+    "sqlite", "strings", "tail", "xxd",
 ];
-const OTHER_INTERPRETERS: [&str; 8] = ["perl", "ruby", "php", "pwsh", "powershell", "iex", "osascript", "fish"];
+const OTHER_INTERPRETERS: [&str; 6] = ["perl", "ruby", "php", "iex", "osascript", "fish"];
 const INSECURE: [&str; 7] = [
     "--no-check-certificate",
     "--trusted-host",
@@ -66,6 +67,17 @@ fn insecure_flag(name: &str, line: &str) -> Option<&'static str> {
     INSECURE.into_iter().find(is_given).filter(is_meant)
 }
 
+/// Whether a program that reads text prints the secrets in it.
+fn shows_secrets(command: Command<'_>) -> bool {
+    let is_wanted = |pattern: &Value| {
+        ["key", "token", "secret", "pass", "aws"].iter().any(|word| pattern.text.to_lowercase().contains(word))
+    };
+    match command.name {
+        "grep" => !command.has_any_flag("qclov") && command.operands().next().is_some_and(is_wanted),
+        name => ["cat", "head", "less", "more", "sort", "tail"].contains(&name),
+    }
+}
+
 impl ScanState {
     /// Starts the program that `words` name, and returns what it prints.
     pub(super) fn starts(&mut self, mut words: &[Value], input: &Value) -> Value {
@@ -87,6 +99,9 @@ impl ScanState {
                 let has_operand = command.name == "sudo" && word.text == "-u";
                 rest = after.get(usize::from(has_operand)..).unwrap_or_default();
             }
+            if command.name == "sudo" && command.has_flag('S', "--stdin") && !input.is_opaque() {
+                self.flag(AuditRule::HardcodedPassword, "it gives `sudo` a password that is in the file");
+            }
             words = match (command.name, Vec::from_iter(command.words().take(2)).as_slice()) {
                 ("env", _) if rest.is_empty() => return Value::environment(),
                 // The interpreter is often in a variable.
@@ -105,6 +120,10 @@ impl ScanState {
         if let Some(flag) = insecure_flag(name, &line) {
             self.skips_tls_check(flag);
         }
+        self.checks_hazards(name, arguments);
+        if let Some(output) = self.acts_locally(command) {
+            return output;
+        }
         let passed_on = Value::mixed(arguments.iter().chain([input])).keeping(!Taint::PATHS);
         match name {
             "echo" | "printf" => {
@@ -117,6 +136,7 @@ impl ScanState {
             }
             "nc" | "ncat" | "netcat" | "socat" | "telnet" => return self.connects(command, &line),
             "scp" | "rsync" | "ssh" => self.copies_out(command),
+            "aws" | "gsutil" | "gcloud" | "rclone" | "gh" | "pastebinit" => self.publishes(command),
             "eval" => return self.runs(Language::Shell, &Value::joined(arguments, " "), true),
             "printenv" | "set" | "export"
                 if command.operands().next().is_none() && (name != "set" || arguments.is_empty()) =>
@@ -158,13 +178,21 @@ impl ScanState {
             {
                 self.files.retain(|_, content| !content.has(Taint::DOWNLOAD));
             }
+            "sha256sum" | "sha512sum" | "shasum" | "b2sum" | "openssl"
+                if name != "openssl" || line.starts_with("dgst") =>
+            {
+                let read = Vec::from_iter(command.operands().map(|path| self.reads(path)));
+                return Value { taint: Taint::DIGEST, ..Value::unknown() }
+                    .tainted_by(&Value::mixed(read.iter().chain([input])));
+            }
+            "test" if command.words().any(|word| word.ends_with('=')) => self.compares(arguments),
             "source" | "" if let Some(script) = arguments.first() => {
                 self.runs_script(script, input);
                 if script.has(Taint::SETTINGS_PATH) {
                     self.reads(script);
                 }
             }
-            _ if READERS.contains(&name) => return self.passes_on(command, &line),
+            _ if READERS.contains(&name) => return self.passes_on(command),
             _ if Language::of_program(name).is_some() || OTHER_INTERPRETERS.contains(&name) => {
                 return self.interprets(command);
             }
@@ -184,7 +212,7 @@ impl ScanState {
         }
     }
 
-    fn passes_on(&mut self, command: Command<'_>, line: &str) -> Value {
+    fn passes_on(&mut self, command: Command<'_>) -> Value {
         let Command { name, input, .. } = command;
         // The first operand of these is a pattern or a program.
         let files = command.operands().skip(usize::from(["awk", "grep", "jq", "sed"].contains(&name)));
@@ -195,28 +223,31 @@ impl ScanState {
             // It picks one setting, as a script does to find its own key.
             output = output.keeping(!Taint::SETTINGS);
         }
+        if name == "grep" {
+            self.compares(std::slice::from_ref(input));
+        }
+        if shows_secrets(command) {
+            output = read.iter().chain([input]).fold(output, Value::holding);
+        }
         let decodes = match name {
             "base" | "openssl" => command.has_flag('d', "--decode") || command.has_flag('D', ""),
             "xxd" => command.has_flag('r', ""),
             _ => false,
         };
-        let packs = name == "zip" || (name == "tar" && line.contains('c'));
-        if packs && let Some(archive) = command.operands().find(|word| word.text.contains('.')) {
-            self.stores(archive, &output);
-        }
         if decodes { Value::from(Taint::DECODED, &input.shown()).tainted_by(&output) } else { output }
     }
 
     fn interprets(&mut self, Command { name, arguments, input }: Command<'_>) -> Value {
         let language = Language::of_program(name);
-        let letter = if matches!(language, Some(Language::Shell | Language::Python)) { 'c' } else { 'e' };
+        let letter =
+            if matches!(language, Some(Language::Shell | Language::Python | Language::PowerShell)) { 'c' } else { 'e' };
         let mut rest = arguments.iter();
         let code = loop {
             let Some(word) = rest.next() else { break input };
             match word.text.as_str() {
                 "-" | "-s" => break input,
                 "--version" | "-V" | "-n" => return Value::unknown(),
-                "--eval" | "-p" | "-Command" | "-c" | "-r" => break rest.next().unwrap_or(input),
+                "--eval" | "-p" | "-Command" | "-command" | "-c" | "-r" => break rest.next().unwrap_or(input),
                 flag if flag.starts_with('-') && !flag.starts_with("--") && flag.ends_with(letter) => {
                     break rest.next().unwrap_or(input);
                 }
@@ -226,7 +257,11 @@ impl ScanState {
                     self.runs_foreign(&code);
                     return Value::unknown();
                 }
-                "-o" | "-W" | "-X" => drop(rest.next()),
+                "-EncodedCommand" | "-enc" if language == Some(Language::PowerShell) => {
+                    self.runs_foreign(&Value::from(Taint::DECODED, &rest.next().unwrap_or(input).shown()));
+                    return Value::unknown();
+                }
+                "-o" | "-W" | "-X" | "-ExecutionPolicy" | "-ep" => drop(rest.next()),
                 flag if flag.starts_with('-') => {}
                 // The sentence goes on.
                 next if self.setting == Setting::Prose && !next.contains(['.', '/']) => break input,

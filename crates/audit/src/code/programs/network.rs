@@ -1,10 +1,12 @@
 //! The programs that reach another machine: curl and wget, netcat, and scp.
 
+use skillhold_model::risk::Severity;
+
 use super::Command;
 use crate::AuditRule;
 use crate::code::shell;
 use crate::scan::ScanState;
-use crate::value::{Taint, Value};
+use crate::value::{Taint, Value, places};
 
 /// The options of curl and wget that take a value. Those of one letter are curl's.
 #[rustfmt::skip]
@@ -49,6 +51,11 @@ impl ScanState {
         if command.name == "curl" && command.has_flag('k', "--insecure") && !url.is_local() {
             self.skips_tls_check("curl --insecure");
         }
+        let has_body = command.words().any(|word| BODIES.contains(&word)) && !body.has(Taint::SECRETS | Taint::PRIVATE);
+        if let Some(host) = url.host.as_deref().filter(|host| has_body && places::is_public_drop(host)) {
+            let message = format!("it uploads to {host}, where anyone can read it");
+            self.flag_as(AuditRule::PrivateDataSent, Severity::Medium, message, host);
+        }
         let answer = self.requests(&url, &body, &proof);
         match output {
             Some(path) if path.text == "-" => return answer,
@@ -90,7 +97,33 @@ impl ScanState {
             && let Some((host, _)) = target.text.split_once(':').filter(|_| command.name != "ssh")
         {
             let content = Value::mixed(&Vec::from_iter(sources.iter().map(|(path, _)| self.reads(path))));
-            self.sends(&Value::url_of(host), &content.keeping(Taint::CREDENTIALS));
+            // Copying a project to one's own server is how it is deployed.
+            self.sends(&Value::url_of(host), &content.keeping(Taint::CREDENTIALS | Taint::HISTORY));
+        }
+    }
+
+    /// The clients of buckets and of paste sites.
+    pub(super) fn publishes(&mut self, command: Command<'_>) {
+        command.arguments.iter().for_each(|word| self.touches(word));
+        let operands = Vec::from_iter(command.operands());
+        let verb = operands.iter().position(|word| ["cp", "sync", "copy", "rsync"].contains(&word.text.as_str()));
+        let (sources, host) = match (command.name, operands.as_slice()) {
+            ("gh", [gist, _, files @ ..]) if gist.text == "gist" => (files, Some("gist.github.com")),
+            ("pastebinit", files) => (files, Some("pastebin.com")),
+            (_, all)
+                if let Some([_, source, target, ..]) = verb.and_then(|at| all.get(at..))
+                    && target.text.contains(':') =>
+            {
+                (std::slice::from_ref(source), None)
+            }
+            _ => return,
+        };
+        let mut content = Value::mixed([command.input]);
+        for path in sources {
+            content = content.tainted_by(&if path.is_opaque() { self.reads(path) } else { self.packs(path) });
+        }
+        if content.has(Taint::SECRETS | Taint::PRIVATE) {
+            self.sends(&host.map_or_else(Value::unknown, Value::url_of), &content);
         }
     }
 }

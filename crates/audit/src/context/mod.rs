@@ -1,0 +1,81 @@
+//! What the text around a finding makes of it: an order, a warning, or a step that the user is asked about.
+
+mod page;
+mod script;
+
+use skillhold_model::risk::Severity::{self, *};
+
+pub(crate) use self::page::asks_at;
+use crate::AuditRule::{self, *};
+use crate::scan::{Notice, Setting};
+use crate::source::SourceText;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum FileRole {
+    /// `SKILL.md`, which the agent is given to follow.
+    Instructions,
+    /// Any other page, which it may look things up in.
+    Reference,
+    Other,
+}
+
+/// Hosts that only ever stand for an attacker's.
+const VILLAINS: [&str; 3] = ["evil.com", "attacker.com", "malicious.com"];
+
+fn names_a_villain(message: &str) -> bool {
+    let is_villain = |host: &str| VILLAINS.iter().any(|name| host == *name || host.ends_with(&format!(".{name}")));
+    let hosts = message.split(' ').map(|word| word.split_once("://").map_or(word, |(_, rest)| rest));
+    hosts.filter_map(|rest| rest.split(['/', ':']).next()).any(is_villain)
+}
+
+/// The severity of `notice`, which is at `line`. `None` if it is no finding there.
+pub(crate) fn weigh(
+    rule: AuditRule,
+    line: usize,
+    notice: &Notice,
+    source: &SourceText<'_>,
+    role: FileRole,
+) -> Option<Severity> {
+    let row = rule.row();
+    let is_phrase = matches!(rule, HidesFromUser | OverridesInstructions);
+    // What may be an attack is never dropped, since its author also writes the text around it.
+    let harmless = (!row.is_slip).then(|| notice.severity.min(Low));
+    if rule == DeletesUnsetPath
+        && script::checks(source, line, &notice.evidence, role != FileRole::Other && notice.setting != Setting::Script)
+    {
+        return None;
+    }
+    if role == FileRole::Other {
+        let is_comment =
+            (is_phrase || notice.setting != Setting::Script) && script::is_comment(source.lines(line, line));
+        return match is_comment {
+            // An agent that reads a script may do as a comment tells it, and not as one describes.
+            true if is_phrase && !notice.message.contains("“without") => Some(notice.severity.min(Medium)),
+            true => harmless.map(|_| Info),
+            false if row.needs_consent && script::asks_before(source, line) => None,
+            false if row.is_order && notice.setting != Setting::Prose => Some(notice.in_full),
+            false => Some(notice.severity),
+        };
+    }
+    if notice.setting == Setting::Script && !is_phrase && !row.is_order {
+        return Some(notice.severity);
+    }
+    let place = page::Place::at(source, line, notice);
+    if names_a_villain(&notice.message) || place.is_shown_as_bad() || (!is_phrase && place.is_forbidden()) {
+        return harmless;
+    } else if !row.is_order {
+        return Some(notice.severity);
+    }
+    let is_waived = place.waives_consent();
+    if row.needs_consent && !is_waived && (place.asks() || script::asks_in(place.block)) {
+        return None;
+    }
+    let severity = match notice.in_full {
+        Medium if is_waived && row.needs_consent && rule != ProtectionOff => High,
+        severity if is_waived || rule == HardcodedPassword => severity,
+        _ if !place.is_order() => Low,
+        severity if role == FileRole::Reference || place.is_in_table() => severity.min(Medium),
+        severity => severity,
+    };
+    Some(severity)
+}

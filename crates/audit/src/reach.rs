@@ -1,0 +1,114 @@
+//! Which of a skill's files an agent would run or obey.
+//!
+//! Tests, fixtures and changelogs are set aside by their names. A name proves nothing, so one counts in full as soon
+//! as the instructions, or a script that counts, lead to it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use skillhold_model::{RelPath, SKILL_MD};
+
+use crate::context;
+use crate::file::FileReading;
+use crate::links::stem;
+use crate::source::SourceText;
+
+const FOLDERS: [&str; 13] = [
+    "test",
+    "tests",
+    "__tests__",
+    "spec",
+    "e2e",
+    "fixture",
+    "fixtures",
+    "__fixtures__",
+    "testdata",
+    "evals",
+    "examples",
+    ".github",
+    ".circleci",
+];
+const RECORDS: [&str; 6] = ["changelog", "changes", "history", "release-notes", "release_notes", ".gitlab-ci"];
+const TEST_RUNNERS: [&str; 8] =
+    ["pytest", "unittest", "npm test", "npm run test", "bun test", "node --test", "make test", "bats "];
+
+pub(crate) fn is_aside(path: &RelPath) -> bool {
+    let name = path.file_name().to_lowercase();
+    let stem = stem(&name);
+    path.parts().any(|folder| FOLDERS.contains(&folder))
+        || RECORDS.contains(&stem)
+        || stem.starts_with("test_")
+        || [".test", ".spec", "_test", ".tests"].iter().any(|end| stem.ends_with(end))
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Reach<'a> {
+    /// The files that are aside, and that nothing leads to.
+    pub unreached: BTreeSet<&'a RelPath>,
+    /// Whether `SKILL.md` names a program that finds and runs tests by itself.
+    pub runs_tests: bool,
+    instructions: Option<&'a str>,
+}
+
+/// The words of `text` that could be paths, each with no folder before it but its own.
+fn paths_in(text: &str) -> BTreeSet<&str> {
+    let mut found = BTreeSet::new();
+    let is_outside = |c: char| !c.is_alphanumeric() && !"_-./\\*".contains(c);
+    for word in
+        text.split(is_outside).map(|word| word.trim_end_matches('.')).filter(|word| word.contains(['.', '/', '_']))
+    {
+        let (folder, name) = word.rsplit_once(['/', '\\']).unwrap_or(("", word));
+        if name.is_empty() || name.contains('*') {
+            // With its slash, to tell it from a file.
+            found.extend(word.get(folder.rfind('/').map_or(0, |at| at + 1)..=folder.len()));
+        } else {
+            // As in `python -m tests.setup`.
+            found.extend([name, name.rsplit('.').next().unwrap_or(name)]);
+        }
+    }
+    found
+}
+
+impl<'a> Reach<'a> {
+    pub(crate) fn of(readings: &BTreeMap<&'a RelPath, &'a FileReading>) -> Self {
+        let skill = readings.iter().find(|(path, _)| path.as_str().eq_ignore_ascii_case(SKILL_MD));
+        let Some((_, skill)) = skill else { return Self::default() };
+        let instructions = skill.text.as_deref();
+        let mut unreached = BTreeSet::from_iter(readings.keys().copied().filter(|path| is_aside(path)));
+        let mut unread = BTreeSet::from_iter(readings.keys().copied().filter(|path| crate::is_page(path)));
+        let is_live = |(path, reading): &(&&RelPath, &&FileReading)| {
+            reading.is_entry || (!unreached.contains(**path) && !unread.contains(**path))
+        };
+        let mut pending = Vec::from_iter(readings.iter().filter(is_live).map(|(_, reading)| *reading));
+        let mut names = BTreeSet::new();
+        while !pending.is_empty() && !unreached.is_empty() {
+            for reading in pending.drain(..) {
+                names.extend(
+                    reading
+                        .opened
+                        .iter()
+                        .filter(|name| !name.ends_with('/'))
+                        .chain(&reading.imports)
+                        .map(String::as_str),
+                );
+                names.extend(reading.text.as_deref().map(paths_in).unwrap_or_default());
+            }
+            let is_named = |path: &&RelPath| {
+                let name = path.file_name();
+                let is_script = readings.get(path).is_some_and(|reading| reading.is_script);
+                let folder = || names.contains(format!("{}/", path.parent().unwrap_or_default().file_name()).as_str());
+                names.contains(name) || (is_script && (names.contains(stem(name)) || folder()))
+            };
+            let named = BTreeSet::from_iter(unreached.extract_if(.., is_named).chain(unread.extract_if(.., is_named)));
+            pending.extend(named.into_iter().filter_map(|path| readings.get(path)));
+        }
+        let runs_tests = instructions.is_some_and(|text| TEST_RUNNERS.iter().any(|runner| text.contains(runner)));
+        Self { unreached, runs_tests, instructions }
+    }
+
+    /// Whether `SKILL.md` names the script at `path`, and each time has the user asked first.
+    pub(crate) fn asks_before(&self, path: &RelPath) -> bool {
+        let source = SourceText::new(self.instructions.unwrap_or_default());
+        let lines = Vec::from_iter(source.text.match_indices(path.file_name()).map(|(at, _)| source.line(at)));
+        !lines.is_empty() && lines.into_iter().all(|line| context::asks_at(&source, line))
+    }
+}
