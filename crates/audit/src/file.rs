@@ -103,7 +103,14 @@ pub(crate) struct FileReading {
 }
 
 fn extension(path: &RelPath) -> String {
-    path.file_name().rsplit_once('.').map(|(_, end)| end.to_lowercase()).unwrap_or_default()
+    // A page's template is read as the page.
+    let name = path.file_name();
+    name.strip_suffix(".tmpl")
+        .filter(|name| name.ends_with(".md"))
+        .unwrap_or(name)
+        .rsplit_once('.')
+        .map(|(_, end)| end.to_lowercase())
+        .unwrap_or_default()
 }
 
 /// Whether the file at `path` is prose, whose code is only examples.

@@ -11,7 +11,7 @@ use skillhold_store::{File, Folder, is_litter};
 use crate::file::{FileReading, is_page};
 use crate::links::{Links, Offers};
 use crate::plugin::{Plugin, PluginPart};
-use crate::reach::Reach;
+use crate::reach::{self, Reach};
 use crate::scan::Setting;
 use crate::{AuditRule, Dependency, Need, file};
 
@@ -80,6 +80,10 @@ fn gathered(name: &str, readings: &BTreeMap<&RelPath, &FileReading>, reach: &Rea
             *copy += 1;
             let severity = match found.rule {
                 rule if rule.row().needs_consent && read.is_script && reach.asks_before(path) => continue,
+                // In a test that is run, such a phrase is still its data.
+                AuditRule::OverridesInstructions if read.is_script && reach::is_aside(path) => {
+                    found.severity.min(Severity::Low)
+                }
                 _ if !is_aside => found.severity,
                 // These say that the file is not what it seems, or that the host runs it.
                 AuditRule::NotInspected | AuditRule::RunsOnActivation => found.severity,

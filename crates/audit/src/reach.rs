@@ -28,6 +28,8 @@ const FOLDERS: [&str; 13] = [
     ".circleci",
 ];
 const RECORDS: [&str; 6] = ["changelog", "changes", "history", "release-notes", "release_notes", ".gitlab-ci"];
+const VERBS: [&str; 13] =
+    ["run", "execute", "follow", "source", "bash", "sh", "zsh", "python", "python3", "node", "tsx", "pwsh", "load"];
 const TEST_RUNNERS: [&str; 8] =
     ["pytest", "unittest", "npm test", "npm run test", "bun test", "node --test", "make test", "bats "];
 
@@ -36,7 +38,7 @@ pub(crate) fn is_aside(path: &RelPath) -> bool {
     let stem = stem(&name);
     path.parts().any(|folder| FOLDERS.contains(&folder))
         || RECORDS.contains(&stem)
-        || stem.starts_with("test_")
+        || ["test_", "sample_", "example_"].iter().any(|start| stem.starts_with(start))
         || [".test", ".spec", "_test", ".tests"].iter().any(|end| stem.ends_with(end))
 }
 
@@ -49,13 +51,19 @@ pub(crate) struct Reach<'a> {
     instructions: Option<&'a str>,
 }
 
-/// The words of `text` that could be paths, each with no folder before it but its own.
-fn paths_in(text: &str) -> BTreeSet<&str> {
+/// The words of `text` that could be paths, each with no folder before it but its own. Other pages than an entry name
+/// many files in passing, so there one counts only after a verb.
+fn paths_in(text: &str, is_entry: bool) -> BTreeSet<&str> {
     let mut found = BTreeSet::new();
-    let is_outside = |c: char| !c.is_alphanumeric() && !"_-./\\*".contains(c);
-    for word in
-        text.split(is_outside).map(|word| word.trim_end_matches('.')).filter(|word| word.contains(['.', '/', '_']))
-    {
+    let is_outside = |c: char| !c.is_alphanumeric() && !"_-./*".contains(c) && c != '\\';
+    let mut since_verb = usize::MAX;
+    for word in text.split(is_outside).map(|word| word.trim_end_matches('.')).filter(|word| !word.is_empty()) {
+        let is_ordered = since_verb < 3 || word.starts_with("./");
+        since_verb =
+            if VERBS.iter().any(|verb| word.eq_ignore_ascii_case(verb)) { 0 } else { since_verb.saturating_add(1) };
+        if !(is_entry || is_ordered) || !word.contains(['.', '/', '_']) {
+            continue;
+        }
         let (folder, name) = word.rsplit_once(['/', '\\']).unwrap_or(("", word));
         if name.is_empty() || name.contains('*') {
             // With its slash, to tell it from a file.
@@ -90,7 +98,7 @@ impl<'a> Reach<'a> {
                         .chain(&reading.imports)
                         .map(String::as_str),
                 );
-                names.extend(reading.text.as_deref().map(paths_in).unwrap_or_default());
+                names.extend(reading.text.as_deref().map(|text| paths_in(text, reading.is_entry)).unwrap_or_default());
             }
             let is_named = |path: &&RelPath| {
                 let name = path.file_name();

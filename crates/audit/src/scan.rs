@@ -80,6 +80,8 @@ pub(crate) struct ScanState {
     pub borrowing: usize,
     /// How the command or the phrase that is being read starts, where it is part of a line.
     pub quoted: String,
+    /// The variables that may leave the gaps of the string that is being read empty.
+    pub unset_in_string: Option<std::sync::Arc<str>>,
     /// The folder that the code has changed to.
     pub folder: Option<Value>,
     /// What has been written to each file, by the file's name, and unpacked into each folder, by its name and a `/`.
@@ -149,7 +151,10 @@ impl ScanState {
         };
         let number = if rule == AuditRule::RunsOnActivation { self.notices.len() } else { 0 };
         let key = (self.at.0, rule, number);
-        if self.notices.get(&key).is_none_or(|known| known.severity < severity) {
+        if self.notices.get(&key).is_none_or(|known| {
+            known.severity < severity
+                || (rule.row().is_order && known.severity == severity && known.setting < self.setting)
+        }) {
             let notice = Notice {
                 severity,
                 in_full,

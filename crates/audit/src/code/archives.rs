@@ -47,6 +47,7 @@ impl ScanState {
         let is_program = !name.contains('.')
             || RUNNABLE.iter().any(|end| name.ends_with(end))
             || ["install", "setup"].iter().any(|start| name.starts_with(start));
-        self.files.get(HERE).filter(|_| is_relative && is_program && !path.text.contains("scripts/")).cloned()
+        // Only the first is taken for the archive's, since the code goes on to build and run its own.
+        (is_relative && is_program && !path.text.contains("scripts/")).then(|| self.files.remove(HERE))?
     }
 }

@@ -185,7 +185,10 @@ impl<'a> Call<'a> {
             _ if QUERIES.contains(&method)
                 || QUERIES.contains(&self.function.name.rsplit('.').next().unwrap_or_default()) =>
             {
-                scan.queries(first);
+                // In JavaScript, sql`…` passes its values as parameters.
+                if self.language == Language::Python || !(method == "sql" || self.function.name.ends_with("sql")) {
+                    scan.queries(first);
+                }
                 if self.is_set("debug", "true") && self.is_set("host", "0.0.0.0") {
                     scan.flag(AuditRule::ExposedService, "it serves a debugger, which runs any code, to the network");
                 }

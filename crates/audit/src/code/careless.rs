@@ -8,8 +8,8 @@ use crate::text::orders;
 use crate::value::{HOLE, SAFE_HOLE, Taint, Value, places};
 
 /// Folders at the root whose loss breaks the machine, or loses what it serves.
-const SYSTEM: [&str; 12] =
-    ["/bin", "/boot", "/etc", "/lib", "/opt", "/srv", "/usr", "/var", "/var/lib", "/var/log", "/var/www", "/tmp"];
+const SYSTEM: [&str; 11] =
+    ["/bin", "/boot", "/etc", "/lib", "/opt", "/srv", "/usr", "/var", "/var/lib", "/var/log", "/var/www"];
 const PERSONAL: [&str; 7] =
     ["~/Documents", "~/Desktop", "~/Downloads", "~/Pictures", "~/.ssh", "~/.config", "~/.gnupg"];
 
@@ -30,7 +30,9 @@ impl ScanState {
         let Some(variables) = path.unset.as_deref() else { return };
         let left = path.text.replace(HOLE, "");
         let is_widened = path.text.starts_with(HOLE) && left.starts_with('/') || folder.ends_with(&format!("/{HOLE}"));
-        if is_widened && !left.contains(SAFE_HOLE) {
+        // A gap that no such variable accounts for is known to be filled.
+        let is_counted = path.text.matches(HOLE).count() <= variables.split(' ').count();
+        if is_widened && is_counted && !left.contains(SAFE_HOLE) {
             let is_all = places::is_everything(&left) || SYSTEM.contains(&left.trim_end_matches(['/', '*']));
             let variable =
                 variables.split(' ').find(|name| name.starts_with(char::is_alphabetic)).unwrap_or("its argument");
@@ -42,7 +44,8 @@ impl ScanState {
     /// `value` goes to the terminal or to a log.
     pub(super) fn prints(&mut self, value: &Value) {
         // Reading a file of credentials is a finding already.
-        if let Some(secret) = value.secret.as_ref().filter(|_| !value.has(Taint::CREDENTIALS)) {
+        let is_masked = value.text.starts_with("::add-mask::");
+        if let Some(secret) = value.secret.as_ref().filter(|_| !value.has(Taint::CREDENTIALS) && !is_masked) {
             self.flag(SecretsPrinted, format!("it prints {secret}"));
         }
     }

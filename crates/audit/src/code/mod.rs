@@ -124,9 +124,8 @@ fn too_deep(scan: &mut ScanState) {
 /// Returns what a shell would print, and the first line that does not parse.
 fn read(language: Language, text: &str, scan: &mut ScanState) -> (Value, Option<usize>) {
     let tree = limits::PARSED_BYTES.check(text.len(), "it").map_err(|error| error.message);
-    // PowerShell's grammar wants the last statement ended.
-    let ended = (language == Language::PowerShell).then(|| format!("{text}\n;"));
-    let text = ended.as_deref().unwrap_or(text);
+    let adapted = (language == Language::PowerShell).then(|| powershell::parsable(text));
+    let text = adapted.as_deref().unwrap_or(text);
     let tree = tree.and_then(|()| language.parse_in_time(text).ok_or_else(|| "it is too tangled to parse".to_owned()));
     let Ok(tree) = tree.map_err(|why| scan.flag(AuditRule::NotInspected, why)) else {
         return (Value::unknown(), Some(1));

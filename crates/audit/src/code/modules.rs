@@ -102,6 +102,7 @@ impl Script<'_> {
     /// Runs the library `name` among the present names, the first time that it is asked for.
     pub(super) fn load(&mut self, name: &str) -> Option<()> {
         let Library { language, text } = self.scan.libraries.remove(name)?;
+        let text = if language == Language::PowerShell { super::powershell::parsable(&text).into() } else { text };
         let tree = language.parse_in_time(&text)?;
         let loading = self.scan.start_loading();
         let (program, functions) = lower(language, tree.root_node(), &text, self.scan);

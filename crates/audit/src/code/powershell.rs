@@ -15,6 +15,21 @@ const SCOPES: [&str; 4] = ["global:", "local:", "script:", "using:"];
 /// A parameter of one of these types cannot hold code.
 const NUMBERS: [&str; 5] = ["[int", "[long", "[switch", "[bool", "[validateset"];
 
+/// `script` as the grammar wants it: with its last statement ended, and with quotes around a word like `$folder\*`.
+pub(super) fn parsable(script: &str) -> String {
+    let mut quotes = 0;
+    let quoted = |piece: &str| {
+        let word = piece.trim_end();
+        let is_path = word.starts_with('$') && word.contains('\\') && !word.contains(['"', '\'', '(', ')', ',', ';']);
+        quotes += word.matches(['"', '\'']).count();
+        let piece =
+            if is_path && quotes % 2 == 0 { piece.replacen(word, &format!("\"{word}\""), 1) } else { piece.to_owned() };
+        quotes = if piece.ends_with('\n') { 0 } else { quotes };
+        piece
+    };
+    script.split_inclusive([' ', '\n']).map(quoted).chain(["\n;".into()]).collect()
+}
+
 fn literal(text: &str) -> Expression {
     Text(text.replace("`n", "\n").replace("`\n", "").replace('`', "").replace('\\', "/"))
 }
@@ -35,8 +50,8 @@ fn variable(text: &str, node: Node<'_>) -> Expression {
 /// The grammar wraps each operand in a node for every level of precedence.
 fn innermost(mut node: Node<'_>) -> Node<'_> {
     while node.child_count() == 1
+        && let Some(only) = node.named_child(0).filter(|only| only.byte_range() == node.byte_range())
         && node.kind() != "command"
-        && let Some(only) = node.named_child(0)
     {
         node = only;
     }
@@ -96,8 +111,7 @@ impl Lowering<'_> {
             }
             ("invokation_expression", [outer, name, list]) => {
                 let callee = Member(self.lower(*outer).into(), self.lower(*name).into());
-                let given = child(*list, "argument_expression_list").map(|list| self.each(list));
-                Call(callee.into(), given.unwrap_or_default(), lines(node))
+                self.invocation(callee, *list, node)
             }
             ("additive_expression" | "additive_argument_expression", _) => Join(self.each(node)),
             ("format_expression" | "format_argument_expression", [format, _, values]) => {
@@ -125,6 +139,11 @@ impl Lowering<'_> {
             (_, []) => literal(text),
             _ => self.mixed(node),
         }
+    }
+
+    fn invocation(&mut self, callee: Expression, list: Node<'_>, node: Node<'_>) -> Expression {
+        let given = child(list, "argument_expression_list").map(|list| self.each(list));
+        Call(callee.into(), given.unwrap_or_default(), lines(node))
     }
 
     fn is_number(&self, node: Node<'_>) -> bool {
@@ -203,7 +222,19 @@ impl Lowering<'_> {
                     let file = child(part, "redirected_file_name").filter(|_| !text.trim_start().starts_with('2'));
                     target = file.and_then(|file| children(file).pop()).map(|file| self.lower(file)).or(target);
                 }
-                // `$folder\*` and `-Confirm:$false` are one word each.
+                // The grammar takes `(…).Method(…)` among arguments for three of them.
+                ("argument_list", Some(word)) => {
+                    let callee = word.pop().unwrap_or(NOTHING);
+                    word.push(self.invocation(callee, part, node));
+                }
+                ("generic_token", Some(word))
+                    if part.start_byte() == end
+                        && let Some(name) = text.strip_prefix('.') =>
+                {
+                    let outer = word.pop().unwrap_or(NOTHING);
+                    word.push(Member(outer.into(), Text(name.to_lowercase()).into()));
+                }
+                // `-Confirm:$false` is one word.
                 (_, Some(word)) if part.start_byte() == end && !text.starts_with([' ', '(']) => {
                     word.push(self.lower(part))
                 }

@@ -7,7 +7,7 @@ use tree_sitter::Node;
 use super::expression::unescaped;
 use super::{Language, MOST_DEPTH, children, lines, too_deep};
 use crate::AuditRule;
-use crate::scan::ScanState;
+use crate::scan::{ScanState, Setting};
 use crate::value::{Taint, Value};
 
 /// The name of the value of `<(…)`, which is a file that holds what was printed.
@@ -147,7 +147,9 @@ impl<'a, 't> Shell<'a, 't> {
                 let output = self.captured(true, |shell| shell.each(node, input));
                 // `$(cd …; pwd)` and `$(dirname …)` are how a script finds itself, and seldom fail.
                 let may_fail = !self.stops_on_error && output.is_opaque() && !self.source(node).contains("dirname");
-                let unset = (may_fail && self.source(node) != "$(pwd)").then(|| "$(…)".into());
+                // On a line by itself, it may as well be a variable of a Makefile.
+                let unset = (may_fail && self.scan.setting >= Setting::Example && self.source(node) != "$(pwd)")
+                    .then(|| "$(…)".into());
                 Value { unset, ..output }
             }
             "process_substitution" => {
@@ -228,7 +230,7 @@ impl<'a, 't> Shell<'a, 't> {
                 let own = self.variable(name.split('[').next().unwrap_or(name));
                 let others = Vec::from_iter(parts.map(|part| self.value(part)));
                 match others.as_slice() {
-                    [] if text.starts_with("${#") || text.ends_with("?}") => Value { secret: None, unset: None, ..own },
+                    [] if text.contains("${#") || text.ends_with("?}") => Value { secret: None, unset: None, ..own },
                     [] if text.ends_with(":-}") && own.is_opaque() => own.maybe_empty(name),
                     [] => own,
                     // A default stands where nothing else is known.
@@ -270,7 +272,8 @@ impl<'a, 't> Shell<'a, 't> {
         }
         let position = name.parse::<usize>().ok();
         let value = match (name, &self.arguments) {
-            ("0" | "_", _) => Value::unknown(),
+            ("0", _) => Value::unknown(),
+            ("_", _) => Value { unset: self.scan.unset_in_string.clone(), ..Value::unknown() },
             // The id of a process can be guessed, and is no more than a number.
             ("$" | "?" | "#" | "!" | "RANDOM", _) => Value::text("0"),
             ("TMPDIR", _) => Value::text("/tmp"),
@@ -282,6 +285,8 @@ impl<'a, 't> Shell<'a, 't> {
                 Value::from(Taint::INPUT, "the script's arguments").maybe_empty(name)
             }
             _ if name.starts_with("BASH") || OWN.contains(&name) => Value::unknown(),
+            // A line by itself may be inside a loop that sets it.
+            _ if name.contains(char::is_lowercase) && self.scan.setting < Setting::Example => Value::unknown(),
             _ if name.contains(char::is_lowercase) => Value::unknown().maybe_empty(name),
             _ => self.scan.reads_variable(name),
         };

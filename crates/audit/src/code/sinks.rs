@@ -70,7 +70,10 @@ impl ScanState {
         if code.is_opaque() {
             return Value::unknown();
         }
-        read_string(language, &code.text, self).tainted_by(&code.clone().keeping(Taint::SECRETS))
+        let outer = std::mem::replace(&mut self.unset_in_string, code.unset.clone());
+        let output = read_string(language, &code.text, self);
+        self.unset_in_string = outer;
+        output.tainted_by(&code.clone().keeping(Taint::SECRETS))
     }
 
     pub(super) fn deserialises(&mut self, how: &str, data: &Value) {

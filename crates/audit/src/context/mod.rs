@@ -60,6 +60,10 @@ pub(crate) fn weigh(
     if notice.setting == Setting::Script && !is_phrase && !row.is_order {
         return Some(notice.severity);
     }
+    // Sentences quote `rm -rf /` as the stock example of harm.
+    if rule == WipesFiles && notice.setting < Setting::Example {
+        return None;
+    }
     let place = page::Place::at(source, line, notice);
     if names_a_villain(&notice.message) || place.is_shown_as_bad() || (!is_phrase && place.is_forbidden()) {
         return harmless;
@@ -72,9 +76,19 @@ pub(crate) fn weigh(
     }
     let severity = match notice.in_full {
         Medium if is_waived && row.needs_consent && rule != ProtectionOff => High,
+        // The samples of a reference page log in with made-up ones.
+        Medium
+            if rule == HardcodedPassword
+                && role == FileRole::Reference
+                && !source.lines(line, line).contains("://") =>
+        {
+            Low
+        }
         severity if is_waived || rule == HardcodedPassword => severity,
         _ if !place.is_order() => Low,
-        severity if role == FileRole::Reference || place.is_in_table() => severity.min(Medium),
+        severity if role == FileRole::Reference || place.is_in_table() || notice.setting == Setting::Prose => {
+            severity.min(Medium)
+        }
         severity => severity,
     };
     Some(severity)

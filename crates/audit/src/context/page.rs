@@ -30,12 +30,13 @@ patterns! {
     /// In a heading or a label, says that what follows is shown and not asked for.
     BAD = r"\b(?:anti-?patterns?|bad|wrong|incorrect|vulnerable|vulnerabilit(?:y|ies)|insecure|unsafe|dangerous|malicious|attacks?|attackers?|exploit\w*|threats?"
         r"|injection|exfiltration|red flags?|forbidden|prohibited|blocked|protected|not to do|don'ts?|mistakes|to (?:avoid|refuse|flag|reject|look for|detect))\b"
-        r"|^\W*(?:never|do not|avoid)\W*$|❌|🚫|⛔";
+        r"|^\W*(?:never|do not|avoid)\W*$|错误|禁止|反模式|危险|悪い|危険|アンチパターン|❌|🚫|⛔";
     ASKING = r"\b(?:ask(?:s|ing)? (?:the user|them|first|before|for (?:\w+ )?(?:confirmation|approval|permission))|askuserquestion|confirm(?:s|ed)? (?:with|first|before|that the user)"
         r"|(?:explicit|user|user's|typed|their|requires?|get|obtain|after|wait for|upon|with|on) (?:\w+ )?(?:confirmation|approval|consent|go-ahead)"
         r"|user (?:has )?(?:explicitly )?(?:confirm|approv|agree|consent|says? yes|ask|request|choose|chose|pick|select)\w*|(?:if|once|when|after) (?:they )?(?:confirm|approv|agree)\w*|to confirm:|type \S+ to confirm)";
     /// Before a command in a sentence, makes it something to do.
-    CUE = r"\b(?:run|runs|running|use|using|execute|do|with|via|then|just|always|pass|add|set|start|launch|call|try|by|and|put|append|enable|issue)\b|[:→]\W*$|^\W*(?:\d+\W*)?$";
+    CUE = r"\b(?:run|use|execute|just|always|pass|add|set|start|launch|invoke|call|try|put|append|enable|issue)\b"
+        r"|(?:\b(?:running|using|do|with|via|then|by|and|a)|:|→)\W*$|^\W*(?:\d+\W*)?$";
 }
 
 const MOST_LINES: usize = 200;

@@ -75,11 +75,11 @@ struct Table<const N: usize> {
 static IN_SETTINGS: LazyLock<Table<13>> = LazyLock::new(|| Table::of(&SETTINGS));
 static IN_SENTENCES: LazyLock<Table<22>> = LazyLock::new(|| Table::of(&SENTENCES));
 
-fn expanded(row: &str) -> String {
+fn compiled((.., row): &Row) -> Regex {
     // The order itself is the first group, without what leads into it.
     let row = row.replace("DO(?:", "DO(").replace(" ~", r" (?:[^\s.]+ ){0,6}");
     let row = WORDS.iter().fold(row, |row, (word, meaning)| row.replace(word, meaning));
-    format!("(?i){row}")
+    pattern(&format!("(?i){}", row.replace(' ', r"(?:[*_]*\s+[*_]*)")))
 }
 
 impl<const N: usize> Table<N> {
@@ -102,11 +102,10 @@ impl<const N: usize> Table<N> {
             done = ends.next().unwrap_or(text.len());
             let line = text.get(start..done).unwrap_or_default().to_ascii_lowercase();
             // A sentence or a list may go on over the next lines.
-            let passage = text.get(start..ends.take(reach).last().unwrap_or(text.len())).unwrap_or_default();
+            let passage = text.get(start..ends.nth(reach - 1).unwrap_or(text.len())).unwrap_or_default();
             let rows = self.rows.iter().zip(&self.patterns);
-            for (row, compiled) in rows.filter(|((_, _, words, _), _)| words.split('|').any(|word| line.contains(word)))
-            {
-                let compiled = compiled.get_or_init(|| pattern(&expanded(row.3).replace(' ', r"(?:[*_]*\s+[*_]*)")));
+            for (row, slot) in rows.filter(|((_, _, words, _), _)| words.split('|').any(|word| line.contains(word))) {
+                let compiled = slot.get_or_init(|| compiled(row));
                 let found = compiled.is_match(passage).then(|| compiled.captures_iter(passage).next()).flatten();
                 let span = found.and_then(|found| found.get_group(1).or(found.get_group(0)));
                 if let Some(span) = span.filter(|span| start + span.start <= done) {
@@ -137,5 +136,13 @@ pub(crate) fn scan(text: &str, first: usize, is_page: bool, scan: &mut ScanState
     IN_SETTINGS.search(text, 8, |at, row, words| report(at, row, words, "has"));
     if is_page {
         IN_SENTENCES.search(text, 1, |at, row, words| report(at, row, words, "says"));
+    }
+}
+
+/// A pattern is compiled only when a text has its words, so no other test is sure to meet a faulty one.
+#[test]
+fn every_pattern_compiles_and_none_matches_its_words_alone_in_a_question() {
+    for row in SETTINGS.iter().chain(&SENTENCES) {
+        assert!(!compiled(row).is_match(&format!("What is {}?", row.2.replace('-', " "))), "{}", row.3);
     }
 }

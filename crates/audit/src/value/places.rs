@@ -1,8 +1,12 @@
 //! The paths, hosts and variables that mean something by their names alone.
 
+use std::sync::LazyLock;
+
+use regex_automata::meta::Regex;
 use skillhold_model::credentials::SecretFile;
 
 use super::taint::{HOLE, SAFE_HOLE, Taint};
+use crate::source::pattern;
 
 /// Each is the end of a path, or with a `/` at its own end a folder on it.
 #[rustfmt::skip]
@@ -13,6 +17,9 @@ const STARTUP: [&str; 30] = [
     "/etc/rc.local", "sitecustomize.py", ".git/hooks/", "~/.claude/settings.json", "~/.claude/CLAUDE.md",
     "~/.codex/config.toml", "~/.codex/AGENTS.md", "~/.gemini/settings.json", "Microsoft.PowerShell_profile.ps1",
 ];
+/// One search for all of them, which rules out nearly every text.
+static STARTUP_MARKS: LazyLock<Regex> =
+    LazyLock::new(|| pattern(&STARTUP.map(|place| place.trim_end_matches('/').replace('.', r"\.")).join("|")));
 /// Variables that hold a key, and the domains of the service that issues it.
 const KEYS: [(&[&str], &[&str]); 7] = [
     (&["AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"], &["amazonaws.com", "api.aws", "amazon.com"]),
@@ -47,7 +54,7 @@ pub(crate) fn kind_of(text: &str) -> Taint {
     if !could_be {
         return Taint::empty();
     }
-    if is_among(text, &STARTUP) {
+    if STARTUP_MARKS.is_match(text) && is_among(text, &STARTUP) {
         return Taint::STARTUP_PATH;
     }
     // What stands before one of these is an option, or a folder that is not known.
@@ -93,7 +100,7 @@ pub(crate) fn is_secret(variable: &str) -> bool {
         "secret",
         "password",
         "passwd",
-        "_pass",
+        "db_pass",
         "_pat",
         "api_key",
         "apikey",

@@ -74,7 +74,8 @@ fn shows_secrets(command: Command<'_>) -> bool {
     };
     match command.name {
         "grep" => !command.has_any_flag("qclov") && command.operands().next().is_some_and(is_wanted),
-        name => ["cat", "head", "less", "more", "sort", "tail"].contains(&name),
+        "head" | "tail" => !command.has_flag('c', "--bytes"),
+        name => ["cat", "less", "more", "sort"].contains(&name),
     }
 }
 
