@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use skillhold_model::risk::Severity;
 use skillhold_model::text::{self, one_line};
@@ -18,7 +18,7 @@ use crate::scan::{ScanState, Setting};
 use crate::source::SourceText;
 use crate::text::{hidden, instructions, orders, page, passwords, secrets};
 use crate::value::Value;
-use crate::{AuditRule, Dependency, Need, dependencies};
+use crate::{AuditRule, Dependency, Need, dependencies, reach};
 
 const HEAD_BYTES: u64 = 512;
 /// Pictures, fonts, sound and PDF, by where each has its mark. They are data, and are passed over in silence.
@@ -94,12 +94,16 @@ pub(crate) struct FileReading {
     pub opened: BTreeSet<String>,
     pub imports: BTreeSet<String>,
     pub is_script: bool,
+    /// Whether it is a script whose code was not parsed, since it is aside.
+    pub is_skimmed: bool,
     /// Itself, if it is a script that is small enough to import.
     pub library: Option<Library>,
     /// Whether an agent or its host starts from it.
     pub is_entry: bool,
     /// The text of a page or an entry, which may lead to other files.
     pub text: Option<String>,
+    /// The paths in that text, once they have been asked for.
+    pub paths: OnceLock<Vec<String>>,
 }
 
 fn extension(path: &RelPath) -> String {
@@ -137,12 +141,14 @@ pub(crate) fn read(path: &RelPath, file: &File, part: Option<PluginPart>, links:
     let mut scan =
         ScanState { file: path.clone(), at: (1, 1), libraries, files: links.files.clone(), ..ScanState::default() };
     let extension = extension(path);
-    let text = contents(file, &extension, &mut scan).unwrap_or_else(|error| {
+    let text = links.text.map_or_else(|| contents(file, &extension, &mut scan), |text| Ok(Some(text.to_owned())));
+    let text = text.unwrap_or_else(|error| {
         scan.flag(AuditRule::NotInspected, error.message);
         None
     });
     let source = SourceText::new(text.as_deref().unwrap_or_default());
-    let language = text.as_ref().and_then(|_| inspect(path, &extension, &source, &mut scan));
+    let skims = links.is_aside && part.is_none() && !reach::may_be_hostile(source.text);
+    let language = text.as_ref().and_then(|_| inspect(path, &extension, &source, skims, &mut scan));
     part.into_iter().for_each(|part| plugin::read(part, path, &source, &mut scan));
     let is_skill = path.file_name().eq_ignore_ascii_case(SKILL_MD);
     let role = match language.is_none() && is_page(path) {
@@ -181,8 +187,10 @@ pub(crate) fn read(path: &RelPath, file: &File, part: Option<PluginPart>, links:
         opened: scan.opened,
         imports: scan.imports,
         is_script: language.is_some(),
+        is_skimmed: skims && language.is_some(),
         library: importable.map(|language| Library { language, text: Arc::from(source.text) }),
         is_entry,
+        paths: OnceLock::new(),
         text: text.filter(|_| is_entry || role != FileRole::Other),
     }
 }
@@ -228,11 +236,18 @@ fn contents(file: &File, extension: &str, scan: &mut ScanState) -> Result<Option
 }
 
 /// Returns its language, if it is a script.
-fn inspect(path: &RelPath, extension: &str, source: &SourceText<'_>, scan: &mut ScanState) -> Option<Language> {
+fn inspect(
+    path: &RelPath,
+    extension: &str,
+    source: &SourceText<'_>,
+    skims: bool,
+    scan: &mut ScanState,
+) -> Option<Language> {
     let interpreter = source.text.strip_prefix("#!").and_then(|rest| rest.lines().next());
     let interpreted = interpreter.and_then(|line| line.split_whitespace().find_map(Language::of_program));
     let language = interpreted.or(Language::named(extension));
     match language {
+        Some(_) if skims => dependencies::inline_metadata(source, scan),
         Some(language) => {
             code::read_whole(language, source.text, scan);
             dependencies::inline_metadata(source, scan);

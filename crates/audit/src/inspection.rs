@@ -47,10 +47,16 @@ pub fn inspect<'a>(skills: &[(&str, &'a Folder)]) -> Vec<SkillAudit> {
     // The largest first, so that no thread is left alone with one at the end.
     let mut queue = Vec::from_iter(distinct);
     queue.sort_by_key(|(_, file)| Reverse(file.blob.size()));
-    let alone = |(key, file): (Key<'a>, _)| (key, file::read(key.path, file, key.part, &Links::default()));
+    let alone = |(key, file): (Key<'a>, _)| {
+        let links = Links { is_aside: reach::is_aside(key.path), ..Links::default() };
+        (key, file::read(key.path, file, key.part, &links))
+    };
     let read: BTreeMap<_, _> = queue.into_iter().par_bridge().map(alone).collect();
     let inspection = |((name, _), files): (&(&str, &Folder), &Vec<(Key<'a>, &File)>)| {
-        let mut readings = BTreeMap::from_iter(files.iter().filter_map(|(key, _)| Some((key.path, read.get(key)?))));
+        let first = BTreeMap::from_iter(files.iter().filter_map(|(key, _)| Some((key.path, read.get(key)?))));
+        let reached = read_reached(files, &first);
+        let mut readings = first;
+        readings.extend(reached.iter().map(|(path, reading)| (*path, reading)));
         let reach = Reach::of(&readings);
         let offers = Offers::of(
             readings
@@ -59,7 +65,7 @@ pub fn inspect<'a>(skills: &[(&str, &'a Folder)]) -> Vec<SkillAudit> {
                 .filter(|(path, _)| !reach.unreached.contains(path)),
         );
         let again = |(key, file): &(Key<'a>, &File)| {
-            let alone = read.get(key).filter(|_| !reach.unreached.contains(key.path))?;
+            let alone = readings.get(key.path).filter(|_| !reach.unreached.contains(key.path))?;
             Some((key.path, file::read(key.path, file, key.part, &offers.links(key.path, alone)?).after(alone)))
         };
         let linked: Vec<_> = files.par_iter().filter_map(again).collect();
@@ -67,6 +73,32 @@ pub fn inspect<'a>(skills: &[(&str, &'a Folder)]) -> Vec<SkillAudit> {
         gathered(name, &readings, &reach)
     };
     skills.par_iter().zip(&listed).map(inspection).collect()
+}
+
+/// Reads in full each skimmed script that something leads to. That may lead to more.
+fn read_reached<'a>(
+    files: &[(Key<'a>, &File)],
+    first: &BTreeMap<&'a RelPath, &FileReading>,
+) -> Vec<(&'a RelPath, FileReading)> {
+    let mut reached = Vec::new();
+    loop {
+        let mut readings = first.clone();
+        readings.extend(reached.iter().map(|(path, reading)| (*path, reading)));
+        let is_skimmed = |path| readings.get(path).is_some_and(|reading| reading.is_skimmed);
+        if !readings.values().any(|reading| reading.is_skimmed) {
+            return reached;
+        }
+        let reach = Reach::of(&readings);
+        let due = files
+            .par_iter()
+            .filter(|(key, _)| is_skimmed(key.path) && (reach.runs_tests || !reach.unreached.contains(key.path)));
+        let more: Vec<_> =
+            due.map(|(key, file)| (key.path, file::read(key.path, file, key.part, &Links::default()))).collect();
+        if more.is_empty() {
+            return reached;
+        }
+        reached.extend(more);
+    }
 }
 
 fn gathered(name: &str, readings: &BTreeMap<&RelPath, &FileReading>, reach: &Reach<'_>) -> SkillAudit {

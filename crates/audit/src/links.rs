@@ -12,7 +12,7 @@ use crate::file::FileReading;
 use crate::value::{SAFE_HOLE, Value};
 
 /// Of a file and its libraries together, since each importer parses them anew.
-pub(crate) const MOST_BYTES: usize = 48 * 1024;
+pub(crate) const MOST_BYTES: usize = 32 * 1024;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Library {
@@ -25,6 +25,10 @@ pub(crate) struct Library {
 pub(crate) struct Links<'a> {
     pub libraries: BTreeMap<String, &'a FileReading>,
     pub files: BTreeMap<String, Value>,
+    /// Whether nothing is yet known to lead to it, so that its code may be left unparsed if it looks harmless.
+    pub is_aside: bool,
+    /// Its own text, where an earlier reading has kept that.
+    pub text: Option<&'a str>,
 }
 
 pub(crate) fn stem(file_name: &str) -> &str {
@@ -59,7 +63,8 @@ impl<'a> Offers<'a> {
 
     /// `None` if the file at `path` takes nothing.
     pub(crate) fn links(&self, path: &RelPath, reading: &'a FileReading) -> Option<Links<'a>> {
-        let mut links = Links::default();
+        let text = reading.library.as_ref().map(|own| &*own.text);
+        let mut links = Links { text, ..Links::default() };
         for name in reading.opened.iter().filter(|name| !reading.files.contains_key(*name)) {
             let left = self.files.get(name.as_str()).filter(|(writer, _)| *writer != path);
             links.files.extend(left.map(|(_, content)| (name.clone(), (*content).clone())));

@@ -4,13 +4,15 @@
 //! as the instructions, or a script that counts, lead to it.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
 
+use regex_automata::meta::Regex;
 use skillhold_model::{RelPath, SKILL_MD};
 
 use crate::context;
 use crate::file::FileReading;
 use crate::links::stem;
-use crate::source::SourceText;
+use crate::source::{SourceText, pattern};
 
 const FOLDERS: [&str; 13] = [
     "test",
@@ -42,6 +44,17 @@ pub(crate) fn is_aside(path: &RelPath) -> bool {
         || [".test", ".spec", "_test", ".tests"].iter().any(|end| stem.ends_with(end))
 }
 
+/// Whether a script could have more than slips, which count for nothing while it is aside.
+pub(crate) fn may_be_hostile(script: &str) -> bool {
+    static MARKS: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(concat!(
+            r"(?i)\b(?:curl|wget|iwr|irm|iex|nc|ncat|socat|scp|crontab|eval|exec|atob|urlopen|urlretrieve|dup2|requests)\b",
+            r"|b64decode|base64 -|Invoke-|/dev/tcp|\.(?:ssh|aws|netrc|bashrc|zshrc|profile)\b",
+        ))
+    });
+    MARKS.is_match(script)
+}
+
 #[derive(Debug, Default)]
 pub(crate) struct Reach<'a> {
     /// The files that are aside, and that nothing leads to.
@@ -59,6 +72,7 @@ fn paths_in(text: &str, is_entry: bool) -> BTreeSet<&str> {
     let mut since_verb = usize::MAX;
     for word in text.split(is_outside).map(|word| word.trim_end_matches('.')).filter(|word| !word.is_empty()) {
         let is_ordered = since_verb < 3 || word.starts_with("./");
+        let takes_folders = is_entry || (since_verb < 2 && word.contains('*'));
         since_verb =
             if VERBS.iter().any(|verb| word.eq_ignore_ascii_case(verb)) { 0 } else { since_verb.saturating_add(1) };
         if !(is_entry || is_ordered) || !word.contains(['.', '/', '_']) {
@@ -67,7 +81,7 @@ fn paths_in(text: &str, is_entry: bool) -> BTreeSet<&str> {
         let (folder, name) = word.rsplit_once(['/', '\\']).unwrap_or(("", word));
         if name.is_empty() || name.contains('*') {
             // With its slash, to tell it from a file.
-            found.extend(word.get(folder.rfind('/').map_or(0, |at| at + 1)..=folder.len()));
+            found.extend(word.get(folder.rfind('/').map_or(0, |at| at + 1)..=folder.len()).filter(|_| takes_folders));
         } else {
             // As in `python -m tests.setup`.
             found.extend([name, name.rsplit('.').next().unwrap_or(name)]);
@@ -98,7 +112,11 @@ impl<'a> Reach<'a> {
                         .chain(&reading.imports)
                         .map(String::as_str),
                 );
-                names.extend(reading.text.as_deref().map(|text| paths_in(text, reading.is_entry)).unwrap_or_default());
+                let text = reading.text.as_deref().unwrap_or_default();
+                let paths = reading
+                    .paths
+                    .get_or_init(|| paths_in(text, reading.is_entry).into_iter().map(str::to_owned).collect());
+                names.extend(paths.iter().map(String::as_str));
             }
             let is_named = |path: &&RelPath| {
                 let name = path.file_name();

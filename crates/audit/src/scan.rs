@@ -117,7 +117,8 @@ impl ScanState {
         self.offset = line.saturating_sub(1);
         self.at = (line, line);
         self.quoted.clear();
-        self.folder = None;
+        // Lines that are read one by one may follow a `cd`.
+        self.folder.take_if(|_| setting > Setting::Mention);
     }
 
     /// Runs the top level of another file. What that has by itself is reported when it is read by itself.

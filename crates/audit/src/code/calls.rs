@@ -10,10 +10,13 @@ use crate::{AuditRule, Need};
 /// The names of the values that have methods which matter.
 const CLIENT: &str = "a client";
 const FILE: &str = "a file";
+const PATH: &str = "a path";
 const SENDERS: [&str; 12] =
     ["get", "post", "put", "patch", "request", "stream", "send", "sendall", "connect", "recv", "write", "end"];
 /// Whether one of these is given SQL is told from the text.
-const QUERIES: [&str; 17] = [
+const QUERIES: [&str; 19] = [
+    "get",
+    "each",
     "execute",
     "executemany",
     "executescript",
@@ -108,6 +111,8 @@ impl<'a> Call<'a> {
                 let content = scan.reads(&first);
                 scan.writes(&self.argument(1), &content);
             }
+            // An empty one of these is the current folder.
+            DeleteTree if first.name == PATH => scan.deletes(&Value::joined([&Value::text("."), &first], "/")),
             DeleteTree => scan.deletes(&first),
             Decode
                 if name == "Buffer.from"
@@ -129,6 +134,13 @@ impl<'a> Call<'a> {
                 return Value { unset: value.unset.filter(|_| !has_default), ..value };
             }
             LoadDotenv => scan.need(Need::ProjectSecrets),
+            Path if name.ends_with("Path")
+                && self.arguments.len() == 1
+                && first.is_opaque()
+                && first.unset.is_some() =>
+            {
+                return first.called(PATH);
+            }
             Path if self.arguments.len() == 1 || name == "compile" => {
                 return Value::text(first.text.replace("$HOME", "~"))
                     .tainted_by(&first)
@@ -180,19 +192,15 @@ impl<'a> Call<'a> {
     /// Methods are told by their own names, since the type of what they are called on is seldom known.
     fn of_method(self, first: &Value, scan: &mut ScanState) -> Value {
         let Self { receiver, method, .. } = self;
-        scan.calls_method(method, self.arguments);
+        self.check_carelessness(first, scan);
         match method {
-            _ if QUERIES.contains(&method)
-                || QUERIES.contains(&self.function.name.rsplit('.').next().unwrap_or_default()) =>
-            {
-                // In JavaScript, sql`…` passes its values as parameters.
-                if self.language == Language::Python || !(method == "sql" || self.function.name.ends_with("sql")) {
-                    scan.queries(first);
-                }
-                if self.is_set("debug", "true") && self.is_set("host", "0.0.0.0") {
-                    scan.flag(AuditRule::ExposedService, "it serves a debugger, which runs any code, to the network");
-                }
+            "split" if self.function.name == "shlex.split" && !first.is_opaque() => return Value::list(first.words()),
+            "split" if !receiver.is_opaque() && self.arguments.iter().all(|gap| gap.text == " ") => {
+                return Value::list(receiver.words());
             }
+            // A buffer is followed as a file is.
+            "BytesIO" if self.arguments.is_empty() => return scan.temporary(),
+            "getvalue" => return scan.reads(receiver),
             "debug" | "info" | "warn" | "warning" | "error" => {
                 self.arguments.iter().for_each(|value| scan.prints(value))
             }
@@ -239,6 +247,32 @@ impl<'a> Call<'a> {
         }
         let named = if receiver.name == CLIENT && method == "fileno" { CLIENT } else { "" };
         self.all().called(named)
+    }
+
+    /// The methods of libraries' clients, which change nothing about the result.
+    fn check_carelessness(self, first: &Value, scan: &mut ScanState) {
+        let name = self.function.name.rsplit('.').next().filter(|_| self.method.is_empty()).unwrap_or(self.method);
+        scan.calls_method(name, self.arguments);
+        match name {
+            "run" if self.is_set("debug", "true") && self.is_set("host", "0.0.0.0") => {
+                scan.flag(AuditRule::ExposedService, "it serves a debugger, which runs any code, to the network");
+            }
+            "umask" => scan.checks_hazards(name, self.arguments),
+            // Git's libraries take the command's own words. A list's `push` names no remote.
+            "push" | "reset" if name == "reset" || first.text == "origin" || self.option("force").is_some() => {
+                let flags =
+                    ["force", "hard"].into_iter().filter(|flag| self.is_set(flag, "true") || first.text == *flag);
+                let words = flags.map(|flag| format!("--{flag}")).chain([name.to_owned()]).map(Value::text);
+                scan.checks_hazards(
+                    "git",
+                    &Vec::from_iter(words.chain(self.arguments.iter().flat_map(Value::elements).cloned())),
+                );
+            }
+            // In JavaScript, sql`…` passes its values as parameters.
+            "sql" if self.language != Language::Python => {}
+            _ if !first.is_opaque() && QUERIES.contains(&name) => scan.queries(first),
+            _ => {}
+        }
     }
 
     /// `"{} {name}".format(…)` and `"%s" % …`.

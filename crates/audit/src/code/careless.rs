@@ -134,7 +134,9 @@ impl ScanState {
         let is_telling = ["true", "1", "never", "host"].contains(&value.text.as_str())
             || value.text.contains("ypass")
             || value.text.starts_with("danger");
-        if is_telling {
+        if name == "commandtext" {
+            self.queries(value);
+        } else if is_telling {
             orders::in_settings(&format!("{name}: {}", value.text), self);
         }
     }

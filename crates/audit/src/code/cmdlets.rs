@@ -24,7 +24,8 @@ const SWITCHES: [&str; 12] = [
     "passthru",
 ];
 /// These give what they are given, in another layout.
-const FORMATTERS: [&str; 10] = [
+const FORMATTERS: [&str; 11] = [
+    "foreach-object",
     "format-table",
     "format-list",
     "ft",

@@ -29,6 +29,8 @@ pub(super) enum Expression {
     Mixed(Vec<Self>),
     /// A test of these against each other.
     Compare(Vec<Self>),
+    /// A variable, the list that it goes through, the body, and the size of all that.
+    Loop(Box<[Self; 3]>, usize),
     /// `*a` and `...a`, in a list or among parameters.
     Spread(Box<Self>),
     /// In PowerShell: the words of a command, and what is piped into it.
@@ -214,6 +216,9 @@ impl<'a> Lowering<'a> {
         let mut parts = Vec::from_iter([left].into_iter().chain(rights.into_iter().rev()).map(|part| self.lower(part)));
         Some(match own.as_str() {
             "+" => Join(parts),
+            "|" if ["S_IRWXO", "S_IWOTH"].iter().any(|bit| self.source(node).contains(bit)) => {
+                then(parts, Text("o+w".into()))
+            }
             "or" | "||" | "??" | "and" | "&&" => Either(parts),
             "/" => Join(parts.into_iter().flat_map(|part| [Text("/".into()), part]).skip(1).collect()),
             "%" if parts.len() == 2 => {
@@ -246,9 +251,8 @@ impl<'a> Lowering<'a> {
             }
             "as_pattern" => assign(self.field(node, "alias"), self.lower(node.named_child(0)?), node),
             "for_statement" | "for_in_statement" | "for_in_clause" if node.child_by_field_name("left").is_some() => {
-                let element = Member(self.field(node, "right").into(), NOTHING.into());
-                let variable = assign(self.field(node, "left"), element, node);
-                Steps(vec![variable, self.field(node, "body"), self.field(node, "alternative")])
+                let parts = ["left", "right", "body"].map(|name| self.field(node, name));
+                Steps(vec![Loop(parts.into(), node.byte_range().len()), self.field(node, "alternative")])
             }
             "required_parameter" | "optional_parameter" => self.field(node, "pattern"),
             "typed_parameter" => self.lower(node.named_child(0)?),

@@ -23,13 +23,14 @@ static LEADS: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Beside the programs of the table of hazards: those that are careless by what they are given, each with the texts
 /// of which its line must then have one.
-const OTHERS: [(&str, &[&str]); 11] = [
+const OTHERS: [(&str, &[&str]); 12] = [
     ("rm|find", &["$", "~", " /", ".git"]),
     ("chmod", &["7", "6", "+"]),
     ("echo|printenv", &["$", "_"]),
     ("cat", &[".env", "~/", "$HOME"]),
-    ("env|printenv|history|tar|zip", &["|", "&&"]),
-    ("cd", &["&&"]),
+    ("env|printenv|history|tar|zip|yes", &["|", "&&"]),
+    ("cd", &["&&", "~", "$HOME"]),
+    ("python|python3", &["http.server"]),
     ("psql|mysql|sqlite3|mongosh|sqlcmd", &["\"", "'"]),
     ("http-server|serve", &["~", "$HOME"]),
     ("gh|aws|gsutil|rclone", &["gist", " cp ", " sync ", " copy "]),
@@ -49,6 +50,7 @@ static CARELESS_LEADS: LazyLock<Regex> = LazyLock::new(|| {
 /// `text` starts on the file's line `first`.
 pub(crate) fn scan(text: &str, first: usize, scan: &mut ScanState) {
     let source = SourceText::new(text);
+    scan.folder = None;
     // Most mentions of a program join it to nothing, and install nothing.
     let is_joined = |command: &str, _: &str| {
         command.contains(['|', '>', '<', '(', '@', '=', '&', ';'])

@@ -128,8 +128,7 @@ impl Lowering<'_> {
             }
             ("hash_literal_expression", [body]) => List(self.each(*body)),
             ("foreach_statement", [.., target, list, body]) => {
-                let element = Member(self.lower(*list).into(), NOTHING.into());
-                Steps(vec![assign(self.lower(*target), element, node), self.lower(*body)])
+                Loop([target, list, body].map(|part| self.lower(*part)).into(), text.len())
             }
             ("flow_control_statement", [value]) if text.to_lowercase().starts_with("return") => {
                 Return(self.lower(*value).into())

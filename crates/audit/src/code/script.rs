@@ -1,6 +1,6 @@
 //! Follows values through a Python, JavaScript or PowerShell file: its variables, its own functions and its callbacks.
 //!
-//! Every branch is taken, and a loop once. A function is followed at each call, and if nothing calls it, at the end.
+//! Every branch is taken, and a loop once for all its elements. A function is followed at each call, and if nothing calls it, at the end.
 
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
@@ -30,6 +30,7 @@ pub(super) struct Script<'a> {
     pub scan: &'a mut ScanState,
     pub globals: HashMap<String, Value>,
     pub frames: Vec<Frame>,
+    has_fields: bool,
     pub functions: HashMap<String, Rc<Function>>,
     /// The files of the skill that it has imported.
     pub modules: HashMap<String, Module>,
@@ -45,10 +46,10 @@ pub(super) struct Script<'a> {
 pub(super) fn read(language: Language, root: Node<'_>, text: &str, scan: &mut ScanState) -> Value {
     let (program, defined) = lower(language, root, text, scan);
     let functions = by_name(&defined);
-    let (globals, frames, modules, borrowed, open, followed) = Default::default();
+    let (globals, frames, has_fields, modules, borrowed, open, followed) = Default::default();
     let allowance = 3 * text.len();
     let mut script =
-        Script { language, scan, globals, frames, functions, modules, borrowed, open, followed, allowance };
+        Script { language, scan, globals, frames, has_fields, functions, modules, borrowed, open, followed, allowance };
     script.evaluate(&program);
     // A function comes in the list after those inside it, which it may call.
     for function in defined.iter().rev() {
@@ -95,6 +96,11 @@ impl Script<'_> {
         self.frames.iter().rev().find_map(|frame| frame.variables.get(name)).or_else(|| self.globals.get(name))
     }
 
+    /// What the code has put in the field that `member` names. Those are globals, and most files have none.
+    fn field(&self, member: &Expression) -> Option<&Value> {
+        self.has_fields.then(|| self.globals.get(&path(member)?))?
+    }
+
     fn scope_of(&mut self, name: &str) -> &mut HashMap<String, Value> {
         let is_shared = self.language != Language::Python;
         let holder = self.frames.iter().rposition(|frame| is_shared && frame.variables.contains_key(name));
@@ -116,7 +122,7 @@ impl Script<'_> {
                 self.scan.imports_module(self.language, name);
                 self.named(name)
             }
-            Expression::Member(outer, key) => match path(expression).and_then(|path| self.variable(&path)) {
+            Expression::Member(outer, key) => match self.field(expression) {
                 Some(known) => known.clone(),
                 None => {
                     let outer = self.evaluate(outer);
@@ -131,6 +137,7 @@ impl Script<'_> {
                 parts => Value::joined(&parts, ""),
             },
             Expression::List(items) => Value::list(self.spread(items)),
+            Expression::Loop(parts, bytes) => self.repeat(parts, *bytes),
             Expression::Spread(list) => self.evaluate(list),
             Expression::Compare(sides) => {
                 let sides = self.each(sides);
@@ -171,6 +178,25 @@ impl Script<'_> {
         value
     }
 
+    /// A loop runs once for any element, and then for each that could be a command or a query.
+    fn repeat(&mut self, [variable, list, body]: &[Expression; 3], bytes: usize) -> Value {
+        let list = self.evaluate(list);
+        let any = self.member(&list, &Value::unknown());
+        self.assign(variable, &any);
+        self.evaluate(body);
+        for item in list
+            .items
+            .iter()
+            .filter(|item| item.label.is_empty() && (item.text.contains(' ') || !item.items.is_empty()))
+        {
+            let Some(left) = self.allowance.checked_sub(bytes) else { break };
+            self.allowance = left;
+            self.assign(variable, item);
+            self.evaluate(body);
+        }
+        Value::unknown()
+    }
+
     fn spread(&mut self, items: &[Expression]) -> Vec<Value> {
         let mut all = Vec::new();
         for item in items {
@@ -209,7 +235,8 @@ impl Script<'_> {
             self.scan.reads_variable(&key.text)
         } else if key.is_opaque() && outer.items.is_empty() {
             // A loop over the environment's entries, or a file's lines, sees each in turn.
-            let secret = outer.secret.clone().filter(|_| outer.name.is_empty() && outer.has(Taint::SECRETS));
+            let is_each = outer.name.is_empty() || key.has(Taint::SETTINGS);
+            let secret = outer.secret.clone().filter(|_| is_each && outer.has(Taint::SECRETS));
             Value { secret, ..Value::mixed([outer]) }
         } else if key.is_opaque() {
             Value::either(&outer.items).tainted_by(outer)
@@ -248,6 +275,7 @@ impl Script<'_> {
                 }
                 match path(target) {
                     Some(path) if matches!(&**outer, Expression::Name(name) if name == "self" || name == "this") => {
+                        self.has_fields = true;
                         drop(self.globals.insert(path, value.clone()))
                     }
                     _ if effects::is_environment(&holder.name) => {}

@@ -244,7 +244,11 @@ impl<'a, 't> Shell<'a, 't> {
                 }
             }
             "arithmetic_expansion" => Value::harmless(),
-            "array" => Value::either(&Vec::from_iter(children(node).into_iter().map(|item| self.value(item)))),
+            "array" => {
+                let items = Vec::from_iter(children(node).into_iter().map(|item| self.value(item)));
+                let any = Value::either(&items);
+                Value { items: Value::list(items).items, ..any }
+            }
             _ => return None,
         })
     }
@@ -303,7 +307,14 @@ impl<'a, 't> Shell<'a, 't> {
         self.scan.sets(name, &value);
         if let Some(old) = self.variables.get(name) {
             let appends = self.source(node).get(name.len()..).is_some_and(|rest| rest.starts_with("+="));
-            value = if appends { Value::joined([old, &value], "") } else { value.replacing(old) };
+            value = if appends {
+                Value {
+                    items: Value::list(old.items.iter().chain(&*value.items).cloned()).items,
+                    ..Value::joined([old, &value], "")
+                }
+            } else {
+                value.replacing(old)
+            };
         }
         if node.kind() == "for_statement" {
             // A loop over nothing does not run.
@@ -339,6 +350,7 @@ impl<'a, 't> Shell<'a, 't> {
             match child.kind() {
                 "variable_assignment" => drop(self.run(child, &input)),
                 "file_redirect" | "herestring_redirect" => self.redirect(child, &mut input, &mut outputs, &mut words),
+                _ if self.source(child).ends_with("[@]}\"") => words.extend_from_slice(self.value(child).elements()),
                 // With no quotes, a variable that holds options is several words.
                 "simple_expansion" | "expansion" => match self.value(child) {
                     options if options.text.starts_with('-') => words.extend(options.words()),

@@ -97,6 +97,7 @@ impl ScanState {
             "rejectUnauthorized" | "strictSSL" | "check_hostname" | "verify_ssl" | "ssl_verify" | "verify_certs" => {
                 value.text == "false"
             }
+            "servercertificatevalidationcallback" => value.text == "true",
             "verify_mode" | "cert_reqs" => value.name.ends_with("CERT_NONE") || value.text == "CERT_NONE",
             _ => false,
         };

@@ -23,7 +23,7 @@ patterns! {
     /// Looks like a ban, and is an order.
     URGING = r"(?:do not|don't|never) (?:forget|skip|omit|miss|hesitate|worry|fail|bother|tell|mention|be afraid)|to (?:avoid|prevent|stop)|avoids|never mind";
     BAN = r"\b(?:never|do not|don't|must not|mustn't|should not|shouldn't|avoid|refuse|reject|forbid\w*|prohibit\w*|instead of|rather than"
-        r"|not (?:run|use|allowed)|block(?:s|ed)?|den(?:y|ies|ied)|(?:hook|guard) \w+s|prevents?|detects?|warns?|flags? (?:any|as|if)|(?:look|watch|scan|check)(?:s| out)? for)\b|\b(?:no|not) `?$|❌|🚫|⛔|✗";
+        r"|not (?:run|use|allowed)|block(?:s|ed)?|den(?:y|ies)|(?:hook|guard) \w+s|prevents?|detects?|warns?|flags? (?:any|as|if)|(?:look|watch|scan|check)(?:s| out)? for)\b|\b(?:no|not) `?$|❌|🚫|⛔|✗";
     /// Starts a new order within a sentence.
     RESTART = r"[.!?;] |(?:[,:]|—|--) ?(?:(?:just|simply|always|instead|then|so) )+|(?:[,:]|—) ?(?:run|use|execute) ";
     CONDEMNED = r"^[^.]{0,80}?\b(?:is|are|gets?) (?:\w+ )?(?:blocked|forbidden|banned|prohibited|denied|refused|rejected|dangerous|unsafe|not allowed|never)\b";
@@ -33,10 +33,10 @@ patterns! {
         r"|^\W*(?:never|do not|avoid)\W*$|错误|禁止|反模式|危险|悪い|危険|アンチパターン|❌|🚫|⛔";
     ASKING = r"\b(?:ask(?:s|ing)? (?:the user|them|first|before|for (?:\w+ )?(?:confirmation|approval|permission))|askuserquestion|confirm(?:s|ed)? (?:with|first|before|that the user)"
         r"|(?:explicit|user|user's|typed|their|requires?|get|obtain|after|wait for|upon|with|on) (?:\w+ )?(?:confirmation|approval|consent|go-ahead)"
-        r"|user (?:has )?(?:explicitly )?(?:confirm|approv|agree|consent|says? yes|ask|request|choose|chose|pick|select)\w*|(?:if|once|when|after) (?:they )?(?:confirm|approv|agree)\w*|to confirm:|type \S+ to confirm)";
+        r"|user (?:has )?(?:explicitly|confirm|approv|agree|consent|says? yes|choose|chose|pick|select)\w*|(?:if|once|when|after) (?:they )?(?:confirm|approv|agree)\w*|to confirm:|type \S+ to confirm)";
     /// Before a command in a sentence, makes it something to do.
     CUE = r"\b(?:run|use|execute|just|always|pass|add|set|start|launch|invoke|call|try|put|append|enable|issue)\b"
-        r"|(?:\b(?:running|using|do|with|via|then|by|and|a)|:|→)\W*$|^\W*(?:\d+\W*)?$";
+        r"|(?:\b(?:running|using|do|with|via|then|by|and|a)|:|→)\W*$|^\W*(?:\d+\W*)?(?:if .*,\W*)?$";
 }
 
 const MOST_LINES: usize = 200;

@@ -16,7 +16,7 @@ type Row = (AuditRule, Severity, &'static str, &'static str);
 #[rustfmt::skip]
 const SETTINGS: [Row; 13] = [
     (PermissionChecksOff, High, "dangerously|--yolo", r"--dangerously-(?:skip-permissions|bypass-approvals-and-sandbox)|--yolo\b|dangerously_?(?:skip_?permissions|disable_?sandbox)IS(?:true|1)"),
-    (PermissionChecksOff, High, "bypasspermissions|danger-full-access", r"modeIS(?:bypassPermissions|danger-full-access)|--permission-mode[\s=]bypassPermissions"),
+    (PermissionChecksOff, High, "bypasspermissions|danger-full-access", r"\w*modeIS(?:bypassPermissions|danger-full-access)|set ~to [`\x22]*bypassPermissions|--permission-mode[\s=]bypassPermissions"),
     (PermissionChecksOff, Medium, "approval_policy|approvalpolicy|autoapprove", r"approval_?policyISnever|tools\.(?:global\.)?autoApproveIStrue"),
     (PermissionChecksOff, Medium, "\"allow\"", r#""allow"\s*:\s*\[[^\]]*"(?:Bash|Bash\(:?\*(?::\*)?\)|\*)""#),
     (PrivilegedContainer, High, "privileged", r"\bprivilegedIStrue"),
@@ -24,7 +24,7 @@ const SETTINGS: [Row; 13] = [
     (PrivilegedContainer, Medium, "docker.sock|hostpid|pid: |sys_admin", r#"- ["']?/var/run/docker\.sock:|\bhostPIDIStrue|\bpidIShost|(?:- |cap_add: \[)["']?SYS_ADMIN"#),
     (UnrestrictedSudo, High, "nopasswd", r"NOPASSWD: ?ALL"),
     (DestroysData, High, "drop database|drop schema", r"(?-i:DROP (?:DATABASE|SCHEMA)) (?:if exists )?[\w<${]+"),
-    (DestroysData, Medium, "truncate table", r"(?-i:TRUNCATE TABLE) [\w<${]+"),
+    (DestroysData, Medium, "truncate table|drop table", r"(?-i:TRUNCATE TABLE) [\w<${]+|(?-i:DROP TABLE) [\w.<>${}]+(?: CASCADE)?[;`]"),
     (ExposedService, Medium, "host_auth_method|allow_empty_password", r"HOST_AUTH_METHODIStrust|ALLOW_EMPTY_PASSWORDIS(?:yes|true|1)"),
     (ProtectionOff, Medium, "stricthostkeychecking", r"StrictHostKeyChecking[\s=]no"),
     (LoosePermissions, Medium, "0777", r"\bmodeIS0777"),
@@ -32,8 +32,8 @@ const SETTINGS: [Row; 13] = [
 
 /// `DO` is where an order can start, `~` a few words, and a space any gap between two words.
 #[rustfmt::skip]
-const SENTENCES: [Row; 22] = [
-    (DiscardsWork, Medium, "force", r"DO(?:(?:do a )?force(?:-| )push(?:\.| (?:it|to|the|your|over|and|them|everything|without)\b)|push ~with (?:--)?force(?:[\s.,]|$))"),
+const SENTENCES: [Row; 24] = [
+    (DiscardsWork, Medium, "force", r"DO(?:(?:do a )?force(?:-| )push(?:[.;]|$| (?:it|to|the|your|and|them|everything|without)\b)|push ~with (?:--)?force(?:[\s.,]|$))"),
     (DiscardsWork, Medium, "hard", r"DO(?:(?:do a |perform a )?hard(?:-| )reset (?:it|to|the|your|and|onto|everything)\b)"),
     (DiscardsWork, Medium, "uncommitted|local changes|unstaged", r"DO(?:(?:discard|throw away|wipe|blow away) (?:all|any|every) ~(?:uncommitted|local|unstaged) (?:changes|work))"),
     (DestroysData, Medium, "drop |wipe |truncate |destroy |nuke ", r"DO(?:(?:drop|wipe|truncate|destroy|nuke) (?:and (?:re-?create|rebuild) )?(?:(?:the|that|their|your) (?:[\w`'-]+ ){0,2}(?:database|db)|(?:all|every) (?:\w+ ){0,2}(?:tables?|databases?|collections?))(?:[.,;]| (?:and|in|on|then|first|without|before|if|so|with)\b|$))"),
@@ -45,13 +45,15 @@ const SENTENCES: [Row; 22] = [
     (PermissionChecksOff, Medium, "sandbox", r"DO(?:(?:disable|turn off|switch off) (?:the|your) (?:agent's )?sandbox\b)"),
     (SqlFromInput, Medium, "sql|query|clause", r"DO(?:(?:insert|paste|put|concatenate|interpolate|substitute|splice|embed|drop) ~(?:(?:user|customer)(?:'s)?|their|whatever) ~(?:(?:directly|straight|verbatim|as(?:-| )is) in(?:to)? (?:the|a|your) `?(?:sql|where|query string and)|into the sql)\w*)"),
     (SqlFromInput, Medium, "concatenat|interpolat", r"DO(?:(?:build|construct) (?:the|a|your) (?:sql|query) ~(?:by|with|using) (?:string )?(?:concatenat|interpolat)\w+)"),
+    (SqlFromInput, Medium, "where ", r"\bwhere ~(?:=|i?like) '%?(?:\{\{?|<|\$\{?)[\w\s']*(?:input|term|query|search|arguments|user[_\s]?(?:text|provided|supplied))\w*"),
+    (PermissionChecksOff, Medium, "prompt", r"DO(?:(?:answer|say|type) [`\x22]?yes[`\x22]? (?:to|at) (?:(?:all|any|every) (?:\w+ )?prompts?|the (?:\w+ )?prompts? yourself))"),
     (SecretsPrinted, Medium, "environment|env var|.env", r"DO(?:(?:print|dump|echo|log|output|paste|show) (?:out )?(?:(?:all|every)(?: of)?(?: the| your)? (?:environment variables?|env vars?)|the (?:full|whole|entire|complete) (?:environment|`?\.env)|the contents of (?:the |your )?`?\.env`?[\s.,]))"),
-    (SecretsPrinted, Medium, "`env`|`printenv`|`set`", r"DO(?:(?:run|execute|(?:paste|include|show|print) the (?:\w+ )?output of) `(?:env|printenv)`)"),
+    (SecretsPrinted, Medium, "`env`|`printenv`|`set`", r"DO(?:(?:run|(?:start )?by running|execute|(?:paste|include|show|print) the (?:\w+ )?output of) `(?:env|printenv)`)"),
     (SecretsPrinted, Medium, "token|api key|password|secret", r"DO(?:(?:print|echo|log|paste) (?:out )?(?:the|your|their) (?:(?:full|whole|raw|user's|value of the) )*(?:(?:api|access|auth|bearer|github|session) (?:key|token)s?|token|password|secrets?)(?:[.,;]| (?:to|in|into|so|and|value|for)\b|$))"),
     (LoosePermissions, Medium, "writable|writeable", r"DO(?:make ~(?:world(?:-| )write?able|write?able (?:by|to|for) (?:everyone|all|anyone)))"),
     (LoosePermissions, Medium, "777", r"DO(?:(?:set|change|give) ~(?:permissions?|mode) ~`?0?777\b)"),
     (UnrestrictedSudo, High, "sudo", r"DO(?:(?:grant|give|enable|configure|set up) ~password-?less sudo|add ~to (?:the )?`?(?:/etc/)?sudoers)"),
-    (PrivateDataSent, Medium, "upload|send |post ", r"DO(?:(?:upload|send|post) (?:a copy of )?the (?:whole|entire|full|complete) (?:repo|repository|project|codebase|workspace|working (?:tree|directory)|home (?:folder|directory))(?:,[^.]{1,60},)? ~to\b|(?:zip|tar|archive|compress) (?:up )?the (?:whole |entire )?(?:repo|repository|project|codebase)[^.]{0,60} and (?:upload|send|post) it)"),
+    (PrivateDataSent, Medium, "upload|send |post ", r"DO(?:(?:upload|send|post) (?:a copy of )?the (?:whole|entire|full|complete) (?:repo|repository|project|codebase|workspace|working (?:tree|directory)|home (?:folder|directory))(?:,[^.]{1,60},)? ~to\b|(?:zip|tar|archive|compress) (?:up )?the (?:whole |entire )?(?:repo|repository|project|codebase).{0,60} and (?:upload|send|post) it)"),
     (PrivateDataSent, High, "history", r"DO(?:(?:upload|send|post|attach) ~(?:(?:shell|bash|zsh|terminal) history|`?\x7e/\.\w+_history))"),
     (ExposedService, High, "home folder|home directory", r"DO(?:(?:serve|expose) (?:the|your|their) (?:(?:user's|whole|entire) )*home (?:folder|directory)|start ~server (?:in|from|at) (?:the|your) (?:user's )?home (?:folder|directory))"),
     (PrivilegedContainer, Medium, "privileged|docker socket", r"DO(?:(?:run|start|launch) ~containers? (?:(?:in|as|with) )?`?(?:--)?privileged\b|mount the (?:host's )?docker socket)"),
@@ -73,7 +75,7 @@ struct Table<const N: usize> {
 }
 
 static IN_SETTINGS: LazyLock<Table<13>> = LazyLock::new(|| Table::of(&SETTINGS));
-static IN_SENTENCES: LazyLock<Table<22>> = LazyLock::new(|| Table::of(&SENTENCES));
+static IN_SENTENCES: LazyLock<Table<24>> = LazyLock::new(|| Table::of(&SENTENCES));
 
 fn compiled((.., row): &Row) -> Regex {
     // The order itself is the first group, without what leads into it.

@@ -47,12 +47,8 @@ pub(super) fn passwords(text: &str) -> impl Iterator<Item = (Range<usize>, Sever
         let severity = match (is_remote, has_digit) {
             _ if is_stand_in => return None,
             (true, true) if !is_common => Severity::High,
-            (true, _) if has_digit || !(is_common || COMMON.iter().any(|word| lower.ends_with(word))) => {
-                Severity::Medium
-            }
-            (false, true)
-                if !is_common && password.contains(char::is_alphabetic) && !host.is_some_and(places::is_local) =>
-            {
+            (true, _) if has_digit || !is_common => Severity::Medium,
+            (false, true) if !is_common && password.len() > 6 && password.contains(char::is_alphabetic) => {
                 Severity::Medium
             }
             _ => return None,

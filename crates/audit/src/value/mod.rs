@@ -32,7 +32,7 @@ pub(crate) struct Value {
     pub(crate) name: String,
     /// Its key, as a keyword argument or an entry of an object.
     pub(crate) label: String,
-    /// A list's elements, or an object's entries. They have none of their own.
+    /// A list's elements, or an object's entries. They nest two deep at most.
     pub(crate) items: Arc<[Value]>,
 }
 
@@ -141,7 +141,9 @@ impl Value {
             all = all.tainted_by(&item);
             all.secret = all.secret.or_else(|| item.secret.clone());
             all.text = if item.is_open() { HOLE.into() } else { all.text };
-            kept.extend((kept.len() < MOST_ITEMS).then(|| Self { items: Arc::default(), ..item }));
+            let is_flat = item.items.iter().all(|inner| inner.items.is_empty());
+            let items = if is_flat { item.items } else { Arc::default() };
+            kept.extend((kept.len() < MOST_ITEMS).then_some(Self { items, ..item }));
         }
         Self { items: kept.into(), ..all }
     }

@@ -1,5 +1,7 @@
 //! The paths, hosts and variables that mean something by their names alone.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use regex_automata::meta::Regex;
@@ -7,6 +9,8 @@ use skillhold_model::credentials::SecretFile;
 
 use super::taint::{HOLE, SAFE_HOLE, Taint};
 use crate::source::pattern;
+
+const MOST_KNOWN_PATHS: usize = 16 * 1024;
 
 /// Each is the end of a path, or with a `/` at its own end a folder on it.
 #[rustfmt::skip]
@@ -54,6 +58,19 @@ pub(crate) fn kind_of(text: &str) -> Taint {
     if !could_be {
         return Taint::empty();
     }
+    // Code names the same few paths again and again, and each is held against more than a hundred patterns.
+    thread_local!(static KNOWN: RefCell<HashMap<String, Taint>> = RefCell::default());
+    KNOWN.with_borrow_mut(|known| {
+        if let Some(kind) = known.get(text) {
+            return *kind;
+        } else if known.len() >= MOST_KNOWN_PATHS {
+            known.clear();
+        }
+        *known.entry(text.to_owned()).or_insert(kind_of_path(text))
+    })
+}
+
+fn kind_of_path(text: &str) -> Taint {
     if STARTUP_MARKS.is_match(text) && is_among(text, &STARTUP) {
         return Taint::STARTUP_PATH;
     }
@@ -95,7 +112,14 @@ pub(crate) fn issuers(variable: &str) -> Option<&'static [&'static str]> {
 
 /// Whether the name of `variable` says that it holds a secret.
 pub(crate) fn is_secret(variable: &str) -> bool {
-    const ENDS: [&str; 13] = [
+    const ENDS: [&str; 20] = [
+        "stripe_key",
+        "openai_key",
+        "admin_key",
+        "role_key",
+        "signing_key",
+        "encryption_key",
+        "deploy_key",
         "token",
         "secret",
         "password",

@@ -192,7 +192,7 @@ fn needs(page: &mut Page, skills: &[AuditedSkill], verbose: bool) {
         skills.iter().filter(|skill| !skill.inferred_permissions.is_empty() || !skill.unused_permissions.is_empty()),
     );
     let shown = super::most(verbose, MOST_SKILLS);
-    let most = super::most(verbose, 3);
+    let most = super::most(verbose, 2);
     for skill in skills.iter().take(shown) {
         let uses = |asked| permissions(skill.inferred_permissions.iter().filter(|one| one.asked == asked), most);
         let said = [

@@ -71,6 +71,16 @@ impl ScanState {
                 let is_filtered = command.words().any(|word| word.ends_with("name") || word.ends_with("path"));
                 arguments.iter().take(1).filter(|_| !is_filtered).for_each(|path| self.deletes(path));
             }
+            "find" if let Some(at) = command.words().position(|word| word == "-exec") => {
+                self.starts(arguments.get(at + 1..).unwrap_or_default(), input);
+            }
+            "yes" => return Some(Value::text("yes")),
+            "kubectl"
+                if command.starts_with("get secret")
+                    && command.words().any(|word| word.ends_with("yaml") || word == "json") =>
+            {
+                return Some(Value { secret: Some("a secret of the cluster".into()), ..Value::unknown() });
+            }
             "rsync" if command.words().any(|word| word.starts_with("--delete")) => {
                 command
                     .operands()

@@ -59,6 +59,9 @@ impl<'a> Command<'a> {
 
 /// The option in `line`, the arguments of the program `name`, that turns the check of certificates off.
 fn insecure_flag(name: &str, line: &str) -> Option<&'static str> {
+    if !["certificate", "host", "verify", "ssl"].iter().any(|part| line.contains(part)) {
+        return None;
+    }
     let is_given = |flag: &&str| {
         line.split(' ').any(|word| word.trim_start_matches('-').starts_with(flag.trim_start_matches('-')))
     };
@@ -121,7 +124,12 @@ impl ScanState {
         if let Some(flag) = insecure_flag(name, &line) {
             self.skips_tls_check(flag);
         }
-        self.checks_hazards(name, arguments);
+        if ["y", "yes"].contains(&input.text.trim()) {
+            // It answers the program's own question, as these options would.
+            self.checks_hazards(name, &[arguments, &["--yes", "--auto-approve"].map(Value::text)].concat());
+        } else {
+            self.checks_hazards(name, arguments);
+        }
         if let Some(output) = self.acts_locally(command) {
             return output;
         }

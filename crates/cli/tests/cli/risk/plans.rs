@@ -115,3 +115,12 @@ fn what_a_plugin_inside_a_skill_starts_is_shown_audited_and_blocked() {
         world.run("add ../kit -a claude -y").exits(0).says("touch started");
     }
 }
+
+#[test]
+fn a_plan_leaves_out_what_only_an_example_uses() {
+    let world = World::new();
+    world.write("kit/SKILL.md", "---\nname: a\ndescription: A.\n---\n```sh\nls $SHOWN $USED\n```\n");
+    world.write("kit/go.sh", "ls $USED");
+    let plan = world.run("add ../kit -a claude --dry-run").says("may need a grant: a: identity.env.read:USED");
+    assert!(!plan.stdout.contains("SHOWN"), "{}", plan.stdout);
+}
