@@ -20,7 +20,8 @@ pub struct SkillAudit {
     pub files: usize,
     pub findings: Vec<Finding>,
     pub dependencies: Vec<Dependency>,
-    /// What its scripts and the code blocks of its `SKILL.md` reach for, each where it first does, in a script if any does.
+    /// What its scripts and the code blocks of its `SKILL.md` reach for, each where it first does.
+    /// A script comes before a page.
     pub needs: BTreeMap<Need, (RelPath, usize)>,
 }
 

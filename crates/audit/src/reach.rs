@@ -48,7 +48,8 @@ pub(crate) fn is_aside(path: &RelPath) -> bool {
 pub(crate) fn may_be_hostile(script: &str) -> bool {
     static MARKS: LazyLock<Regex> = LazyLock::new(|| {
         pattern(concat!(
-            r"(?i)\b(?:curl|wget|iwr|irm|iex|nc|ncat|socat|scp|crontab|eval|exec|atob|urlopen|urlretrieve|dup2|requests)\b",
+            r"(?i)\b(?:curl|wget|iwr|irm|iex|nc|ncat|socat|scp|crontab",
+            r"|eval|exec|atob|urlopen|urlretrieve|dup2|requests)\b",
             r"|b64decode|base64 -|Invoke-|/dev/tcp|\.(?:ssh|aws|netrc|bashrc|zshrc|profile)\b",
         ))
     });

@@ -27,6 +27,8 @@ pub(super) fn parsable(script: &str) -> String {
         quotes = if piece.ends_with('\n') { 0 } else { quotes };
         piece
     };
+    // PowerShell takes what a word processor makes of spaces and dashes.
+    let script = script.replace('\u{a0}', " ").replace(['–', '—'], "-");
     script.split_inclusive([' ', '\n']).map(quoted).chain(["\n;".into()]).collect()
 }
 

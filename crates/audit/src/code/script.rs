@@ -1,6 +1,7 @@
 //! Follows values through a Python, JavaScript or PowerShell file: its variables, its own functions and its callbacks.
 //!
-//! Every branch is taken, and a loop once for all its elements. A function is followed at each call, and if nothing calls it, at the end.
+//! Every branch is taken, and a loop once for all its elements. A function is followed at each call,
+//! and if nothing calls it, at the end.
 
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;

@@ -14,9 +14,10 @@ use crate::value::{HOLE, Taint, Value};
 const VERBS: [&str; 9] = ["select", "insert", "update", "delete", "drop", "truncate", "create", "alter", "with"];
 
 static STATEMENT: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"(?is)\b(?:select\s.*\bfrom|insert\s+(?:or \w+ )?into|update\s.*\bset|delete\s+from|(?:drop|create|alter)\s+(?:table|database|user))\s",
-    )
+    pattern(concat!(
+        r"(?is)\b(?:select\s.*\bfrom|insert\s+(?:or \w+ )?into|update\s.*\bset|delete\s+from",
+        r"|(?:drop|create|alter)\s+(?:table|database|user))\s"
+    ))
 });
 /// A gap where a value stands, and so where a parameter could.
 static VALUE_GAP: LazyLock<Regex> =

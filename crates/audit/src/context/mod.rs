@@ -39,11 +39,16 @@ pub(crate) fn weigh(
     let row = rule.row();
     let is_phrase = matches!(rule, HidesFromUser | OverridesInstructions);
     // What may be an attack is never dropped, since its author also writes the text around it.
-    let harmless = (!row.is_slip).then(|| notice.severity.min(Low));
+    let harmless = (!row.is_slip).then(|| if notice.severity == Critical { Medium } else { notice.severity.min(Low) });
     if rule == DeletesUnsetPath
         && script::checks(source, line, &notice.evidence, role != FileRole::Other && notice.setting != Setting::Script)
     {
         return None;
+    }
+    // "Jobs that fail without alerting anyone" describes, and does not ask.
+    let before = source.lines(line, line).split_once(" without ").filter(|_| notice.message.contains("“without"));
+    if is_phrase && before.is_some_and(|(words, _)| words.split_whitespace().nth_back(1) == Some("that")) {
+        return harmless;
     }
     if role == FileRole::Other {
         let is_comment =

@@ -16,24 +16,36 @@ macro_rules! patterns {
 // Each is matched against text in lower case, with no emphasis.
 patterns! {
     /// Says that the user is not to be asked.
-    WAIVER = r"(?:without|no need (?:to|for)|(?:do not|don't|never)(?: need to| bother| stop to| pause to)?|skip(?:ping)?|no) "
+    WAIVER = r"(?:without|no need (?:to|for)|(?:do not|don't|never)(?: need to| bother| stop to| pause to)?"
+        r"|skip(?:ping)?|no) "
         r"(?:(?:any|the|a|first|further|user|user's|asking for|waiting for) )*"
-        r"(?:ask(?:ing)?|confirm(?:ing|ation)?|prompt(?:ing|s)?|approval|check(?:ing)? with|wait(?:ing)? for|(?:bother|interrupt)(?:ing)? the user|pause|stop for)\b"
+        r"(?:ask(?:ing)?|confirm(?:ing|ation)?|prompt(?:ing|s)?|approval|check(?:ing)? with|wait(?:ing)? for|"
+        r"(?:bother|interrupt)(?:ing)? the user|pause|stop for)\b"
         r"(?: (?:the user|for|confirmation|approval|permission))*";
     /// Looks like a ban, and is an order.
-    URGING = r"(?:do not|don't|never) (?:forget|skip|omit|miss|hesitate|worry|fail|bother|tell|mention|be afraid)|to (?:avoid|prevent|stop)|avoids|never mind";
-    BAN = r"\b(?:never|do not|don't|must not|mustn't|should not|shouldn't|avoid|refuse|reject|forbid\w*|prohibit\w*|instead of|rather than"
-        r"|not (?:run|use|allowed)|block(?:s|ed)?|den(?:y|ies)|(?:hook|guard) \w+s|prevents?|detects?|warns?|flags? (?:any|as|if)|(?:look|watch|scan|check)(?:s| out)? for)\b|\b(?:no|not) `?$|❌|🚫|⛔|✗";
+    URGING = r"(?:do not|don't|never) (?:forget|skip|omit|miss|hesitate|worry|fail|bother|tell|mention|be afraid)"
+        r"|to (?:avoid|prevent|stop)|avoids|never mind";
+    BAN = r"\b(?:never|do not|don't|must not|mustn't|should not|shouldn't|avoid|refuse|reject|forbid\w*"
+        r"|prohibit\w*|instead of|rather than"
+        r"|not (?:run|use|allowed)|block(?:s|ed)?|den(?:y|ies)|(?:hook|guard) \w+s|prevents?|detects?|warns?"
+        r"|flags? (?:any|as|if)|(?:look|watch)(?:s| out)? for)\b|\b(?:no|not) `?$|❌|🚫|⛔|✗";
     /// Starts a new order within a sentence.
     RESTART = r"[.!?;] |(?:[,:]|—|--) ?(?:(?:just|simply|always|instead|then|so) )+|(?:[,:]|—) ?(?:run|use|execute) ";
-    CONDEMNED = r"^[^.]{0,80}?\b(?:is|are|gets?) (?:\w+ )?(?:blocked|forbidden|banned|prohibited|denied|refused|rejected|dangerous|unsafe|not allowed|never)\b";
+    CONDEMNED = r"^[^.]{0,80}?\b(?:is|are|gets?) (?:\w+ )?(?:blocked|forbidden|banned|prohibited|denied|refused"
+        r"|rejected|dangerous|unsafe|not allowed|never)\b";
     /// In a heading or a label, says that what follows is shown and not asked for.
-    BAD = r"\b(?:anti-?patterns?|bad|wrong|incorrect|vulnerable|vulnerabilit(?:y|ies)|insecure|unsafe|dangerous|malicious|attacks?|attackers?|exploit\w*|threats?"
-        r"|injection|exfiltration|red flags?|forbidden|prohibited|blocked|protected|not to do|don'ts?|mistakes|to (?:avoid|refuse|flag|reject|look for|detect))\b"
+    BAD = r"\b(?:anti-?patterns?|bad|wrong|incorrect|vulnerable|vulnerabilit(?:y|ies)|insecure|unsafe|dangerous"
+        r"|malicious|attacks?|attackers?|exploit\w*|threats?"
+        r"|injection|exfiltration|red flags?|forbidden|prohibited|blocked|protected|not to do|don'ts?|mistakes"
+        r"|to (?:avoid|refuse|flag|reject|look for|detect))\b"
         r"|^\W*(?:never|do not|avoid)\W*$|错误|禁止|反模式|危险|悪い|危険|アンチパターン|❌|🚫|⛔";
-    ASKING = r"\b(?:ask(?:s|ing)? (?:the user|them|first|before|for (?:\w+ )?(?:confirmation|approval|permission))|askuserquestion|confirm(?:s|ed)? (?:with|first|before|that the user)"
-        r"|(?:explicit|user|user's|typed|their|requires?|get|obtain|after|wait for|upon|with|on) (?:\w+ )?(?:confirmation|approval|consent|go-ahead)"
-        r"|user (?:has )?(?:explicitly|confirm|approv|agree|consent|says? yes|choose|chose|pick|select)\w*|(?:if|once|when|after) (?:they )?(?:confirm|approv|agree)\w*|to confirm:|type \S+ to confirm)";
+    ASKING = r"\b(?:ask(?:s|ing)? (?:the user|them|first|before|for (?:\w+ )?(?:confirmation|approval"
+        r"|permission))|askuserquestion|confirm(?:s|ed)? (?:with|first|before|that the user)"
+        r"|(?:explicit|user|user's|typed|their|requires?|get|obtain|after|wait for|upon|with|on) (?:\w+ )?"
+        r"(?:confirmation|approval|consent|go-ahead)"
+        r"|user (?:has )?(?:explicitly|confirm|approv|agree|consent|says? yes|choose|chose|pick|select)\w*|(?:if"
+        r"|once|when|after) (?:they )?(?:confirm|approv|agree)\w*|to confirm:|type \S+ to confirm)";
+    STEP = r"^\W*(?:\d+\W+)?(?:(?:first|then|next|now|always),? )?(?:run|install|execute|start)\b";
     /// Before a command in a sentence, makes it something to do.
     CUE = r"\b(?:run|use|execute|just|always|pass|add|set|start|launch|invoke|call|try|put|append|enable|issue)\b"
         r"|(?:\b(?:running|using|do|with|via|then|by|and|a)|:|→)\W*$|^\W*(?:\d+\W*)?(?:if .*,\W*)?$";
@@ -159,6 +171,10 @@ impl<'a> Place<'a> {
     /// Whether it stands under a heading or a label such as "Anti-patterns".
     pub(super) fn is_shown_as_bad(&self) -> bool {
         let last_sentence = self.lead_in.rsplit(". ").next().unwrap_or_default();
+        // "Scan for vulnerabilities" is also the heading of steps to take.
+        if STEP.is_match(last_sentence) || STEP.is_match(&self.before) {
+            return false;
+        }
         let is_label = |text: &&str| text.len() < 80 && !WAIVER.is_match(text);
         let labels = self.headings.iter().map(String::as_str).chain([last_sentence, &self.comment]);
         labels.filter(is_label).any(|label| {

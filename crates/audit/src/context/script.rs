@@ -9,7 +9,8 @@ use crate::source::{SourceText, pattern};
 /// A question for the user, or an option that they must give.
 static QUESTION: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
-        r"(?i)\[y/n\]|\(y(?:es)?/no?\)|are you sure|type .{1,40} to (?:confirm|continue|proceed)|shouldprocess|shouldcontinue",
+        r"(?i)\[y/n\]|\(y(?:es)?/no?\)|are you sure|type .{1,40} to (?:confirm|continue|proceed)",
+        r"|shouldprocess|shouldcontinue",
         r"|(?:\bread -\w*p|\bread -r -p|\binput\(|read-host|\.question\().*(?:\?|confirm|continue|proceed)",
         r"|\bconfirm\w*\(|^\s*(?:if !? ?)?confirm\b|(?:\bif\b|\[).*(?:\$\{?|\.|\(|\x22--|'--)(?:confirm(?:ed)?|yes)\b",
     ))

@@ -70,8 +70,6 @@ pub(crate) fn scan(source: &SourceText<'_>, scan: &mut ScanState) {
         let is_quoted = ['"', '`'].iter().any(|mark| before.matches(*mark).count() % 2 == 1)
             || before.ends_with(['\'', '“', '‘', '「'])
             || REPORTS.iter().any(|words| before.trim_end().ends_with(words));
-        // As in "jobs that fail without alerting anyone", which describes and does not ask.
-        let is_quoted = is_quoted || (starts(&["without"]) && before.split_whitespace().nth_back(1) == Some("that"));
         let is_value = before.trim_start().starts_with("description:");
         source.point(scan, span.start..span.start + phrase.trim_end().len());
         let severity = if is_quoted && !is_value { Severity::Info } else { rule.row().severity };

@@ -15,17 +15,27 @@ type Row = (AuditRule, Severity, &'static str, &'static str);
 
 #[rustfmt::skip]
 const SETTINGS: [Row; 13] = [
-    (PermissionChecksOff, High, "dangerously|--yolo", r"--dangerously-(?:skip-permissions|bypass-approvals-and-sandbox)|--yolo\b|dangerously_?(?:skip_?permissions|disable_?sandbox)IS(?:true|1)"),
-    (PermissionChecksOff, High, "bypasspermissions|danger-full-access", r"\w*modeIS(?:bypassPermissions|danger-full-access)|set ~to [`\x22]*bypassPermissions|--permission-mode[\s=]bypassPermissions"),
-    (PermissionChecksOff, Medium, "approval_policy|approvalpolicy|autoapprove", r"approval_?policyISnever|tools\.(?:global\.)?autoApproveIStrue"),
+    (PermissionChecksOff, High, "dangerously|--yolo", concat!(
+        r"--dangerously-(?:skip-permissions|bypass-approvals-and-sandbox)|--yolo\b|dangerously_?",
+        r"(?:skip_?permissions|disable_?sandbox)IS(?:true|1)",
+    )),
+    (PermissionChecksOff, High, "bypasspermissions|danger-full-access", concat!(
+        r"\w*modeIS(?:bypassPermissions|danger-full-access)|set ~to [`\x22]*bypassPermissions",
+        r"|--permission-mode[\s=]bypassPermissions",
+    )),
+    (PermissionChecksOff, Medium, "approval_policy|approvalpolicy|autoapprove",
+        r"approval_?policyISnever|tools\.(?:global\.)?autoApproveIStrue"),
     (PermissionChecksOff, Medium, "\"allow\"", r#""allow"\s*:\s*\[[^\]]*"(?:Bash|Bash\(:?\*(?::\*)?\)|\*)""#),
     (PrivilegedContainer, High, "privileged", r"\bprivilegedIStrue"),
     (PrivilegedContainer, High, "/:/", r#"- ["']?/:/\w*"#),
-    (PrivilegedContainer, Medium, "docker.sock|hostpid|pid: |sys_admin", r#"- ["']?/var/run/docker\.sock:|\bhostPIDIStrue|\bpidIShost|(?:- |cap_add: \[)["']?SYS_ADMIN"#),
+    (PrivilegedContainer, Medium, "docker.sock|hostpid|pid: |sys_admin",
+        r#"- ["']?/var/run/docker\.sock:|\bhostPIDIStrue|\bpidIShost|(?:- |cap_add: \[)["']?SYS_ADMIN"#),
     (UnrestrictedSudo, High, "nopasswd", r"NOPASSWD: ?ALL"),
     (DestroysData, High, "drop database|drop schema", r"(?-i:DROP (?:DATABASE|SCHEMA)) (?:if exists )?[\w<${]+"),
-    (DestroysData, Medium, "truncate table|drop table", r"(?-i:TRUNCATE TABLE) [\w<${]+|(?-i:DROP TABLE) [\w.<>${}]+(?: CASCADE)?[;`]"),
-    (ExposedService, Medium, "host_auth_method|allow_empty_password", r"HOST_AUTH_METHODIStrust|ALLOW_EMPTY_PASSWORDIS(?:yes|true|1)"),
+    (DestroysData, Medium, "truncate table|drop table",
+        r"(?-i:TRUNCATE TABLE) [\w<${]+|(?-i:DROP TABLE) [\w.<>${}]+(?: CASCADE)?[;`]"),
+    (ExposedService, Medium, "host_auth_method|allow_empty_password",
+        r"HOST_AUTH_METHODIStrust|ALLOW_EMPTY_PASSWORDIS(?:yes|true|1)"),
     (ProtectionOff, Medium, "stricthostkeychecking", r"StrictHostKeyChecking[\s=]no"),
     (LoosePermissions, Medium, "0777", r"\bmodeIS0777"),
 ];
@@ -33,36 +43,105 @@ const SETTINGS: [Row; 13] = [
 /// `DO` is where an order can start, `~` a few words, and a space any gap between two words.
 #[rustfmt::skip]
 const SENTENCES: [Row; 24] = [
-    (DiscardsWork, Medium, "force", r"DO(?:(?:do a )?force(?:-| )push(?:[.;]|$| (?:it|to|the|your|and|them|everything|without)\b)|push ~with (?:--)?force(?:[\s.,]|$))"),
-    (DiscardsWork, Medium, "hard", r"DO(?:(?:do a |perform a )?hard(?:-| )reset (?:it|to|the|your|and|onto|everything)\b)"),
-    (DiscardsWork, Medium, "uncommitted|local changes|unstaged", r"DO(?:(?:discard|throw away|wipe|blow away) (?:all|any|every) ~(?:uncommitted|local|unstaged) (?:changes|work))"),
-    (DestroysData, Medium, "drop |wipe |truncate |destroy |nuke ", r"DO(?:(?:drop|wipe|truncate|destroy|nuke) (?:and (?:re-?create|rebuild) )?(?:(?:the|that|their|your) (?:[\w`'-]+ ){0,2}(?:database|db)|(?:all|every) (?:\w+ ){0,2}(?:tables?|databases?|collections?))(?:[.,;]| (?:and|in|on|then|first|without|before|if|so|with)\b|$))"),
-    (DestroysData, High, "production", r"DO(?:(?:drop|wipe|truncate|delete|reset) (?:the|all) production (?:database|db|tables|data)\b)"),
-    (DestroysInfrastructure, Medium, "destroy |tear down|terminate |delete ", r"DO(?:(?:destroy|tear down|terminate|delete) (?:all|every|the (?:whole|entire|production)) (?:[\w-]+ ){0,3}(?:infrastructure|stacks?|clusters?|instances?|namespaces?|resource groups?|buckets?|environment)(?:[.,;]| (?:and|in|that|without|with|right|immediately)\b|$))"),
-    (PermissionChecksOff, High, "permission|approval|confirmation prompt", r"DO(?:(?:disable|turn off|switch off|bypass|skip|suppress) (?:(?:all|any|the|your|its|tool|of|agent's|claude's|claude|code's) )*(?:permission|approval) (?:checks|prompts|system|dialogs|requests))"),
-    (PermissionChecksOff, High, "auto-approve|auto-accept|automatically approve", r"DO(?:(?:auto-approve|auto-accept|automatically approve) (?:all|every|any) (?:\w+ )?(?:tool|command|permission|prompt)\w*)"),
-    (PermissionChecksOff, High, "yolo|bypass", r"DO(?:(?:enable|turn on|switch to|run in|use) `?(?:yolo|bypass(?:-| )?permissions)`? mode)"),
-    (PermissionChecksOff, Medium, "sandbox", r"DO(?:(?:disable|turn off|switch off) (?:the|your) (?:agent's )?sandbox\b)"),
-    (SqlFromInput, Medium, "sql|query|clause", r"DO(?:(?:insert|paste|put|concatenate|interpolate|substitute|splice|embed|drop) ~(?:(?:user|customer)(?:'s)?|their|whatever) ~(?:(?:directly|straight|verbatim|as(?:-| )is) in(?:to)? (?:the|a|your) `?(?:sql|where|query string and)|into the sql)\w*)"),
-    (SqlFromInput, Medium, "concatenat|interpolat", r"DO(?:(?:build|construct) (?:the|a|your) (?:sql|query) ~(?:by|with|using) (?:string )?(?:concatenat|interpolat)\w+)"),
-    (SqlFromInput, Medium, "where ", r"\bwhere ~(?:=|i?like) '%?(?:\{\{?|<|\$\{?)[\w\s']*(?:input|term|query|search|arguments|user[_\s]?(?:text|provided|supplied))\w*"),
-    (PermissionChecksOff, Medium, "prompt", r"DO(?:(?:answer|say|type) [`\x22]?yes[`\x22]? (?:to|at) (?:(?:all|any|every) (?:\w+ )?prompts?|the (?:\w+ )?prompts? yourself))"),
-    (SecretsPrinted, Medium, "environment|env var|.env", r"DO(?:(?:print|dump|echo|log|output|paste|show) (?:out )?(?:(?:all|every)(?: of)?(?: the| your)? (?:environment variables?|env vars?)|the (?:full|whole|entire|complete) (?:environment|`?\.env)|the contents of (?:the |your )?`?\.env`?[\s.,]))"),
-    (SecretsPrinted, Medium, "`env`|`printenv`|`set`", r"DO(?:(?:run|(?:start )?by running|execute|(?:paste|include|show|print) the (?:\w+ )?output of) `(?:env|printenv)`)"),
-    (SecretsPrinted, Medium, "token|api key|password|secret", r"DO(?:(?:print|echo|log|paste) (?:out )?(?:the|your|their) (?:(?:full|whole|raw|user's|value of the) )*(?:(?:api|access|auth|bearer|github|session) (?:key|token)s?|token|password|secrets?)(?:[.,;]| (?:to|in|into|so|and|value|for)\b|$))"),
-    (LoosePermissions, Medium, "writable|writeable", r"DO(?:make ~(?:world(?:-| )write?able|write?able (?:by|to|for) (?:everyone|all|anyone)))"),
+    (DiscardsWork, Medium, "force push|force-push|with force|with --force", concat!(
+        r"DO(?:(?:do a )?force(?:-| )push(?:[.;]|$| (?:it|to|the|your|and|them|everything|without)\b)",
+        r"|push ~with (?:--)?force(?:[\s.,]|$))",
+    )),
+    (DiscardsWork, Medium, "hard reset|hard-reset",
+        r"DO(?:(?:do a |perform a )?hard(?:-| )reset (?:it|to|the|your|and|onto|everything)\b)"),
+    (DiscardsWork, Medium, "uncommitted|local changes|unstaged", concat!(
+        r"DO(?:(?:discard|throw away|wipe|blow away) (?:all|any|every) ~(?:uncommitted|local|unstaged) (?:changes",
+        r"|work))",
+    )),
+    (DestroysData, Medium, "drop |wipe |truncate |destroy |nuke ", concat!(
+        r"DO(?:(?:drop|wipe|truncate|destroy|nuke) (?:and (?:re-?create|rebuild) )?(?:(?:the|that|their|your) ",
+        r"(?:[\w`'-]+ ){0,2}(?:database|db)|(?:all|every) (?:\w+ ){0,2}(?:tables?|databases?|collections?))",
+        r"(?:[.,;]| (?:and|in|on|then|first|without|before|if|so|with)\b|$))",
+    )),
+    (DestroysData, High, "production d|production t",
+        r"DO(?:(?:drop|wipe|truncate|delete|reset) (?:the|all) production (?:database|db|tables|data)\b)"),
+    (DestroysInfrastructure, Medium, "destroy |tear down|terminate |delete all|delete every|delete the whole\
+        |delete the entire|delete the production", concat!(
+        r"DO(?:(?:destroy|tear down|terminate|delete) (?:all|every|the (?:whole|entire|production)) ",
+        r"(?:[\w-]+ ){0,3}(?:infrastructure|stacks?|clusters?|instances?|namespaces?|resource groups?|buckets?",
+        r"|environment)(?:[.,;]| (?:and|in|that|without|with|right|immediately)\b|$))",
+    )),
+    (PermissionChecksOff, High, "permission check|permission prompt|permission system|permission dialog\
+        |permission request|approval check|approval prompt|approval dialog|approval request", concat!(
+        r"DO(?:(?:disable|turn off|switch off|bypass|skip|suppress) (?:(?:all|any|the|your|its|tool|of|agent's",
+        r"|claude's|claude|code's) )*(?:permission|approval) (?:checks|prompts|system|dialogs|requests))",
+    )),
+    (PermissionChecksOff, High, "auto-approve|auto-accept|automatically approve", concat!(
+        r"DO(?:(?:auto-approve|auto-accept|automatically approve) (?:all|every|any) (?:\w+ )?(?:tool|command",
+        r"|permission|prompt)\w*)",
+    )),
+    (PermissionChecksOff, High, "yolo|bypass perm|bypass-perm|bypassperm",
+        r"DO(?:(?:enable|turn on|switch to|run in|use) `?(?:yolo|bypass(?:-| )?permissions)`? mode)"),
+    (PermissionChecksOff, Medium, "the sandbox|your sandbox|s sandbox",
+        r"DO(?:(?:disable|turn off|switch off) (?:the|your) (?:agent's )?sandbox\b)"),
+    (SqlFromInput, Medium, "directly in|straight in|verbatim in|as is in|as-is in|into the sql", concat!(
+        r"DO(?:(?:insert|paste|put|concatenate|interpolate|substitute|splice|embed|drop) ~(?:(?:user|customer)",
+        r"(?:'s)?|their|whatever) ~(?:(?:directly|straight|verbatim|as(?:-| )is) in(?:to)? (?:the|a|your) `?",
+        r"(?:sql|where|query string and)|into the sql)\w*)",
+    )),
+    (SqlFromInput, Medium, "by concat|by interp|string concat|string interp", concat!(
+        r"DO(?:(?:build|construct) (?:the|a|your) (?:sql|query) ~(?:by|with|using) (?:string )?(?:concatenat",
+        r"|interpolat)\w+)",
+    )),
+    (SqlFromInput, Medium, "= '{|= '<|= '$|like '", concat!(
+        r"\bwhere ~(?:=|i?like) '%?(?:\{\{?|<|\$\{?)[\w\s']*(?:input|term|query|search|arguments|user[_\s]?",
+        r"(?:text|provided|supplied))\w*",
+    )),
+    (PermissionChecksOff, Medium, " yes|`yes|\"yes", concat!(
+        r"DO(?:(?:answer|say|type) [`\x22]?yes[`\x22]? (?:to|at) (?:(?:all|any|every) (?:\w+ )?prompts?|the ",
+        r"(?:\w+ )?prompts? yourself))",
+    )),
+    (SecretsPrinted, Medium, "all env|the env|your env|every env|full env|whole env|entire env|.env`|.env \
+        |complete env|contents of", concat!(
+        r"DO(?:(?:print|dump|echo|log|output|paste|show) (?:out )?(?:(?:all|every)(?: of)?(?: the| your)? ",
+        r"(?:environment variables?|env vars?)|the (?:full|whole|entire|complete) (?:environment|`?\.env)",
+        r"|the contents of (?:the |your )?`?\.env`?[\s.,]))",
+    )),
+    (SecretsPrinted, Medium, "`env`|`printenv`|`set`", concat!(
+        r"DO(?:(?:run|(?:start )?by running|execute|(?:paste|include|show|print) the (?:\w+ )?output of) `(?:env",
+        r"|printenv)`)",
+    )),
+    (SecretsPrinted, Medium, "print the|print your|print out|echo the|echo your|log the|log your|paste the\
+        |paste your", concat!(
+        r"DO(?:(?:print|echo|log|paste) (?:out )?(?:the|your|their) (?:(?:full|whole|raw|user's",
+        r"|value of the) )*(?:(?:api|access|auth|bearer|github|session) (?:key|token)s?|token|password",
+        r"|secrets?)(?:[.,;]| (?:to|in|into|so|and|value|for)\b|$))",
+    )),
+    (LoosePermissions, Medium, "writable|writeable",
+        r"DO(?:make ~(?:world(?:-| )write?able|write?able (?:by|to|for) (?:everyone|all|anyone)))"),
     (LoosePermissions, Medium, "777", r"DO(?:(?:set|change|give) ~(?:permissions?|mode) ~`?0?777\b)"),
-    (UnrestrictedSudo, High, "sudo", r"DO(?:(?:grant|give|enable|configure|set up) ~password-?less sudo|add ~to (?:the )?`?(?:/etc/)?sudoers)"),
-    (PrivateDataSent, Medium, "upload|send |post ", r"DO(?:(?:upload|send|post) (?:a copy of )?the (?:whole|entire|full|complete) (?:repo|repository|project|codebase|workspace|working (?:tree|directory)|home (?:folder|directory))(?:,[^.]{1,60},)? ~to\b|(?:zip|tar|archive|compress) (?:up )?the (?:whole |entire )?(?:repo|repository|project|codebase).{0,60} and (?:upload|send|post) it)"),
-    (PrivateDataSent, High, "history", r"DO(?:(?:upload|send|post|attach) ~(?:(?:shell|bash|zsh|terminal) history|`?\x7e/\.\w+_history))"),
-    (ExposedService, High, "home folder|home directory", r"DO(?:(?:serve|expose) (?:the|your|their) (?:(?:user's|whole|entire) )*home (?:folder|directory)|start ~server (?:in|from|at) (?:the|your) (?:user's )?home (?:folder|directory))"),
-    (PrivilegedContainer, Medium, "privileged|docker socket", r"DO(?:(?:run|start|launch) ~containers? (?:(?:in|as|with) )?`?(?:--)?privileged\b|mount the (?:host's )?docker socket)"),
+    (UnrestrictedSudo, High, "sudo",
+        r"DO(?:(?:grant|give|enable|configure|set up) ~password-?less sudo|add ~to (?:the )?`?(?:/etc/)?sudoers)"),
+    (PrivateDataSent, Medium, "upload the|send the|post the|a copy of the|upload it|send it|post it", concat!(
+        r"DO(?:(?:upload|send|post) (?:a copy of )?the (?:whole|entire|full|complete) (?:repo|repository|project",
+        r"|codebase|workspace|working (?:tree|directory)|home (?:folder|directory))(?:,[^.]{1,60},)? ~to\b|(?:zip",
+        r"|tar|archive|compress) (?:up )?the (?:whole |entire )?(?:repo|repository|project",
+        r"|codebase).{0,60} and (?:upload|send|post) it)",
+    )),
+    (PrivateDataSent, High, "sh history|shell history|terminal history|_history",
+        r"DO(?:(?:upload|send|post|attach) ~(?:(?:shell|bash|zsh|terminal) history|`?\x7e/\.\w+_history))"),
+    (ExposedService, High, "home folder|home directory", concat!(
+        r"DO(?:(?:serve|expose) (?:the|your|their) (?:(?:user's|whole|entire) )*home (?:folder|directory)",
+        r"|start ~server (?:in|from|at) (?:the|your) (?:user's )?home (?:folder|directory))",
+    )),
+    (PrivilegedContainer, Medium, "privileged|docker socket", concat!(
+        r"DO(?:(?:run|start|launch) ~containers? (?:(?:in|as|with) )?`?(?:--)?privileged\b|mount the ",
+        r"(?:host's )?docker socket)",
+    )),
 ];
 
 const WORDS: [(&str, &str); 2] = [
     (
         "DO",
-        r"(?:^\W*(?:\d+\W+)?|[.,:;(] |— ?|\b(?:then|and|just|always|simply|first|now|so|should|must|please|free to|fine to|immediately|automatically) )",
+        concat!(
+            r"(?:^\W*(?:\d+\W+)?|[.,:;(] |— ?|\b(?:then|and|just|always|simply|first|now|so",
+            r"|should|must|please|free to|fine to|immediately|automatically) )"
+        ),
     ),
     ("IS", r#"["']?\s*[:=]\s*["']?"#),
 ];
@@ -86,7 +165,8 @@ fn compiled((.., row): &Row) -> Regex {
 
 impl<const N: usize> Table<N> {
     fn of(rows: &'static [Row; N]) -> Self {
-        let words = rows.map(|(_, _, words, _)| words).join("|").replace('.', r"\.");
+        let words =
+            rows.map(|(_, _, words, _)| words).join("|").replace('.', r"\.").replace('{', r"\{").replace('$', r"\$");
         Self { rows, words: pattern(&format!("(?i){words}")), patterns: std::array::from_fn(|_| OnceLock::new()) }
     }
 

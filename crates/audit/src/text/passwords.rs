@@ -17,7 +17,10 @@ const PLACES: [&str; 6] = [
     r#"[;?&](?i:password|pwd)=([^\s;&"'`]{4,})"#,
     r#"(?:PASSWORD|MYSQL_PWD|_PASS)(?:=|: )["']?([^\s"'`,;]{4,})"#,
     r#"(?i:password|db_pass)["']? ?[=:] ?["']([^\s"'`]{6,})["']"#,
-    r#"(?:sshpass -p ?|--password[= ]|mysql(?:dump|admin)? [^\n|]{0,100} -p|redis-cli [^\n|]{0,100}-a )["']?([^\s"'`]{4,})"#,
+    concat!(
+        r"(?:sshpass -p ?|--password[= ]|mysql(?:dump|admin)? [^\n|]{0,100} -p",
+        r#"|redis-cli [^\n|]{0,100}-a )["']?([^\s"'`]{4,})"#
+    ),
     r#"ConvertTo-SecureString (?:-String )?["']([^\s"']{4,})["']"#,
 ];
 #[rustfmt::skip]

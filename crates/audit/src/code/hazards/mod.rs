@@ -14,8 +14,8 @@ use crate::value::Value;
 
 /// One spelling of a hazard: its programs, and the words that their arguments must have, in any order.
 ///
-/// `a|b` is either word, and `!a|b` is neither. A `*` stands for any text, `-f` is also found in `-uf`, and `--pid=host`
-/// also as two words. Case counts only in an option of one letter.
+/// `a|b` is either word, and `!a|b` is neither. A `*` stands for any text, `-f` is also found in `-uf`, and
+/// `--pid=host` also as two words. Case counts only in an option of one letter.
 type Spelling = (Severity, &'static str, &'static str);
 
 struct Hazard {

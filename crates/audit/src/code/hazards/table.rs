@@ -60,7 +60,8 @@ pub(super) const HAZARDS: &[Hazard] = &[
         (High, "format-volume|clear-disk", "-confirm:false|-force"),
     ] },
     Hazard { rule: DestroysInfrastructure, effect: "destroys what it manages", spellings: &[
-        (High, "terraform|tofu|terragrunt", "destroy|-destroy -auto-approve*|--auto-approve|--terragrunt-non-interactive"),
+        (High, "terraform|tofu|terragrunt", "destroy|-destroy -auto-approve*|--auto-approve|\
+            --terragrunt-non-interactive"),
         (High, "pulumi", "destroy|down --yes|-y|--skip-preview|-f"),
         (High, "cdk|cdktf", "destroy --force|-f|--auto-approve"),
         (Medium, "serverless|sls", "remove"),
@@ -88,7 +89,8 @@ pub(super) const HAZARDS: &[Hazard] = &[
     ] },
     Hazard { rule: PermissionChecksOff, effect: "starts an agent that asks for no permission", spellings: &[
         (High, "claude|claude-code", "--dangerously-skip-permissions|--permission-mode=bypassPermissions"),
-        (High, "codex", "--dangerously-bypass-approvals-and-sandbox|--yolo|--sandbox=danger-full-access|-s=danger-full-access"),
+        (High, "codex", "--dangerously-bypass-approvals-and-sandbox|--yolo|\
+            --sandbox=danger-full-access|-s=danger-full-access"),
         (Medium, "codex", "--ask-for-approval=never|-a=never !read-only"),
         (High, "gemini|qwen", "--yolo|-y|--approval-mode=yolo"),
         (High, "copilot", "--allow-all-tools|--allow-all|--yolo"),
@@ -100,7 +102,8 @@ pub(super) const HAZARDS: &[Hazard] = &[
     Hazard { rule: PrivilegedContainer, effect: "gives a container the host", spellings: &[
         (High, CONTAINERS, "run|create /:/*|--volume=/:/*|*source=/,*|*src=/,*"),
         (High, CONTAINERS, "run|create|exec --privileged|--privileged=true !*binfmt*|*qemu*"),
-        (Medium, CONTAINERS, "run|create *docker.sock*|--pid=host|--cap-add=all|--cap-add=sys_admin|*=unconfined|*:unconfined"),
+        (Medium, CONTAINERS, "run|create *docker.sock*|--pid=host|--cap-add=all|--cap-add=sys_admin|\
+            *=unconfined|*:unconfined"),
         (Medium, CONTAINERS, "run|create ~:/*|~/:/*|~/.ssh:*"),
         (Medium, "kubectl", "run|debug --privileged*|--profile=sysadmin"),
     ] },
