@@ -1,8 +1,8 @@
 //! What a call in Python or JavaScript does with its arguments.
 
-use super::Language;
 use super::effects::CallEffect::{self, *};
 use super::effects::{effect, named};
+use super::{Language, hazards};
 use crate::scan::ScanState;
 use crate::value::{HOLE, Taint, Value, places};
 use crate::{AuditRule, Need};
@@ -252,18 +252,19 @@ impl<'a> Call<'a> {
     /// The methods of libraries' clients, which change nothing about the result.
     fn check_carelessness(self, first: &Value, scan: &mut ScanState) {
         let name = self.function.name.rsplit('.').next().filter(|_| self.method.is_empty()).unwrap_or(self.method);
-        scan.calls_method(name, self.arguments);
+        hazards::check_method(scan, name, self.arguments);
         match name {
             "run" if self.is_set("debug", "true") && self.is_set("host", "0.0.0.0") => {
                 scan.flag(AuditRule::ExposedService, "it serves a debugger, which runs any code, to the network");
             }
-            "umask" => scan.checks_hazards(name, self.arguments),
+            "umask" => hazards::check_command(scan, name, self.arguments),
             // Git's libraries take the command's own words. A list's `push` names no remote.
             "push" | "reset" if name == "reset" || first.text == "origin" || self.option("force").is_some() => {
                 let flags =
                     ["force", "hard"].into_iter().filter(|flag| self.is_set(flag, "true") || first.text == *flag);
                 let words = flags.map(|flag| format!("--{flag}")).chain([name.to_owned()]).map(Value::text);
-                scan.checks_hazards(
+                hazards::check_command(
+                    scan,
                     "git",
                     &Vec::from_iter(words.chain(self.arguments.iter().flat_map(Value::elements).cloned())),
                 );

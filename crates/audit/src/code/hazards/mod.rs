@@ -86,23 +86,21 @@ pub(super) fn may_be_in(line: &str) -> bool {
     words.split_first().is_some_and(|(program, rest)| matching(&program.to_lowercase(), rest).next().is_some())
 }
 
-impl ScanState {
-    pub(super) fn checks_hazards(&mut self, program: &str, arguments: &[Value]) {
-        let program = program.trim_end_matches(".exe").to_lowercase();
-        if BY_PROGRAM.contains_key(program.as_str()) {
-            let words = Vec::from_iter(arguments.iter().map(|word| word.text.trim_end_matches(',')));
-            for (hazard, severity) in matching(&program, &words) {
-                self.flag_as(hazard.rule, severity, format!("`{program}` {}", hazard.effect), "");
-            }
+pub(super) fn check_command(scan: &mut ScanState, program: &str, arguments: &[Value]) {
+    let program = program.trim_end_matches(".exe").to_lowercase();
+    if BY_PROGRAM.contains_key(program.as_str()) {
+        let words = Vec::from_iter(arguments.iter().map(|word| word.text.trim_end_matches(',')));
+        for (hazard, severity) in matching(&program, &words) {
+            scan.flag_as(hazard.rule, severity, format!("`{program}` {}", hazard.effect), "");
         }
     }
+}
 
-    /// A method of some library's client is called.
-    pub(super) fn calls_method(&mut self, method: &str, arguments: &[Value]) {
-        let is_unfiltered = || arguments.iter().all(|filter| filter.items.is_empty() && !filter.is_open());
-        let known = METHODS.iter().find(|(.., names)| names.contains(&method));
-        if let Some((rule, effect, _)) = known.filter(|_| !method.ends_with("any") || is_unfiltered()) {
-            self.flag_as(*rule, Severity::Medium, format!("`{method}` {effect}"), "");
-        }
+/// A method of some library's client is called.
+pub(super) fn check_method(scan: &mut ScanState, method: &str, arguments: &[Value]) {
+    let is_unfiltered = || arguments.iter().all(|filter| filter.items.is_empty() && !filter.is_open());
+    let known = METHODS.iter().find(|(.., names)| names.contains(&method));
+    if let Some((rule, effect, _)) = known.filter(|_| !method.ends_with("any") || is_unfiltered()) {
+        scan.flag_as(*rule, Severity::Medium, format!("`{method}` {effect}"), "");
     }
 }

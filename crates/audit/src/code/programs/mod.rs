@@ -6,7 +6,7 @@ mod network;
 
 use skillhold_model::shell::{is_wrapper, is_wrappers_word, program};
 
-use super::Language;
+use super::{Language, hazards};
 use crate::AuditRule;
 use crate::scan::{ScanState, Setting};
 use crate::value::{Taint, Value};
@@ -126,11 +126,11 @@ impl ScanState {
         }
         if ["y", "yes"].contains(&input.text.trim()) {
             // It answers the program's own question, as these options would.
-            self.checks_hazards(name, &[arguments, &["--yes", "--auto-approve"].map(Value::text)].concat());
+            hazards::check_command(self, name, &[arguments, &["--yes", "--auto-approve"].map(Value::text)].concat());
         } else {
-            self.checks_hazards(name, arguments);
+            hazards::check_command(self, name, arguments);
         }
-        if let Some(output) = self.acts_locally(command) {
+        if let Some(output) = local::acts_locally(self, command) {
             return output;
         }
         let passed_on = Value::mixed(arguments.iter().chain([input])).keeping(!Taint::PATHS);
@@ -141,11 +141,11 @@ impl ScanState {
                 return Value { text: text.text.replace("\\n", "\n"), ..text };
             }
             "curl" | "wget" | "iwr" | "irm" | "http" | "https" | "Invoke-WebRequest" | "Invoke-RestMethod" => {
-                return self.transfers(command);
+                return network::transfers(self, command);
             }
-            "nc" | "ncat" | "netcat" | "socat" | "telnet" => return self.connects(command, &line),
-            "scp" | "rsync" | "ssh" => self.copies_out(command),
-            "aws" | "gsutil" | "gcloud" | "rclone" | "gh" | "pastebinit" => self.publishes(command),
+            "nc" | "ncat" | "netcat" | "socat" | "telnet" => return network::connects(self, command, &line),
+            "scp" | "rsync" | "ssh" => network::copies_out(self, command),
+            "aws" | "gsutil" | "gcloud" | "rclone" | "gh" | "pastebinit" => network::publishes(self, command),
             "eval" => return self.runs(Language::Shell, &Value::joined(arguments, " "), true),
             "printenv" | "set" | "export"
                 if command.operands().next().is_none() && (name != "set" || arguments.is_empty()) =>

@@ -20,111 +20,109 @@ const OUTPUTS: [&str; 3] = ["-o", "--output", "--output-document"];
 const OTHER_VALUES: [&str; 12] =
     ["-X", "-A", "-e", "-w", "-x", "-m", "-c", "-D", "--request", "--proto", "--proxy", "--referer"];
 
-impl ScanState {
-    pub(super) fn transfers(&mut self, command: Command<'_>) -> Value {
-        let is_wget = command.name == "wget";
-        let mut urls = Vec::new();
-        let mut body = Value::unknown();
-        let mut proof = Value::unknown();
-        let mut output = None;
-        let mut rest = command.arguments.iter();
-        while let Some(word) = rest.next() {
-            let Some((option, attached)) = option(word, is_wget) else {
-                urls.extend((!word.text.starts_with('-')).then_some(word));
-                continue;
-            };
-            let Some(value) = attached.or_else(|| rest.next().cloned()) else { break };
-            if BODIES.contains(&option.as_str()) {
-                body = body.tainted_by(&self.body(&option, value, command.input));
-            } else if PROOFS.contains(&option.as_str()) {
-                proof = proof.tainted_by(&value);
-            } else if OUTPUTS.contains(&option.as_str()) {
-                output = Some(value);
-            }
-        }
-        let Some(&url) = urls.iter().find(|url| url.host.is_some()).or(urls.first()) else { return Value::unknown() };
-        // With no scheme, curl takes HTTP.
-        let url = Value { host: url.host.clone().or_else(|| Value::url_of(&url.text).host), ..url.clone() };
-        if url.host.is_none() && !url.is_open() && !url.text.contains("://") {
-            return Value::unknown();
-        }
-        if command.name == "curl" && command.has_flag('k', "--insecure") && !url.is_local() {
-            self.skips_tls_check("curl --insecure");
-        }
-        let has_body = command.words().any(|word| BODIES.contains(&word)) && !body.has(Taint::SECRETS | Taint::PRIVATE);
-        if let Some(host) = url.host.as_deref().filter(|host| has_body && places::is_public_drop(host)) {
-            let message = format!("it uploads to {host}, where anyone can read it");
-            self.flag_as(AuditRule::PrivateDataSent, Severity::Medium, message, host);
-        }
-        let answer = self.requests(&url, &body, &proof);
-        match output {
-            Some(path) if path.text == "-" => return answer,
-            Some(path) => self.writes(&path, &answer),
-            None if is_wget || command.has_flag('O', "--remote-name") => self.stores(&url, &answer),
-            None => return answer,
-        }
-        Value::unknown()
-    }
-
-    /// What an option that gives a body sends: its `value`, or the file or the `input` that this names.
-    fn body(&mut self, option: &str, value: Value, input: &Value) -> Value {
-        let is_file = option == "-T" || option.ends_with("-file");
-        let marked = value.text.rsplit_once(['@', '<']).map(|(_, path)| path).filter(|path| !path.contains([' ', '"']));
-        match marked.or(is_file.then_some(&value.text)) {
-            Some("-") => input.clone(),
-            Some(path) => self.reads(&Value::text(path).tainted_by(&value)),
-            None => value,
-        }
-    }
-
-    pub(super) fn connects(&mut self, command: Command<'_>, line: &str) -> Value {
-        let executes = command.has_flag('e', "--exec") || command.has_flag('c', "--sh-exec") || line.contains("exec:");
-        if (executes && line.contains("sh")) || command.input.name == shell::INTERACTIVE {
-            self.flag(AuditRule::RemoteShell, format!("`{}` joins a shell to a socket", command.name));
-        }
-        let host = command.operands().find(|word| word.text.contains(['.', 'l']));
-        self.sends(&Value::url_of(host.map_or("", |host| &host.text)), command.input);
-        Value::from(Taint::DOWNLOAD, "a socket")
-    }
-
-    pub(super) fn copies_out(&mut self, command: Command<'_>) {
-        // What follows `-i` is the key that it logs in with.
-        let before = [""].into_iter().chain(command.words());
-        let is_operand =
-            |(word, before): &(&Value, &str)| !word.text.starts_with('-') && !["-i", "-F", "-e"].contains(before);
-        let operands = Vec::from_iter(command.arguments.iter().zip(before).filter(is_operand));
-        if let [sources @ .., (target, _)] = operands.as_slice()
-            && let Some((host, _)) = target.text.split_once(':').filter(|_| command.name != "ssh")
-        {
-            let content = Value::mixed(&Vec::from_iter(sources.iter().map(|(path, _)| self.reads(path))));
-            // Copying a project to one's own server is how it is deployed.
-            self.sends(&Value::url_of(host), &content.keeping(Taint::CREDENTIALS | Taint::HISTORY));
-        }
-    }
-
-    /// The clients of buckets and of paste sites.
-    pub(super) fn publishes(&mut self, command: Command<'_>) {
-        command.arguments.iter().for_each(|word| self.touches(word));
-        let operands = Vec::from_iter(command.operands());
-        let verb = operands.iter().position(|word| ["cp", "sync", "copy", "rsync"].contains(&word.text.as_str()));
-        let (sources, host) = match (command.name, operands.as_slice()) {
-            ("gh", [gist, _, files @ ..]) if gist.text == "gist" => (files, Some("gist.github.com")),
-            ("pastebinit", files) => (files, Some("pastebin.com")),
-            (_, all)
-                if let Some([_, source, target, ..]) = verb.and_then(|at| all.get(at..))
-                    && target.text.contains(':') =>
-            {
-                (std::slice::from_ref(source), None)
-            }
-            _ => return,
+pub(super) fn transfers(scan: &mut ScanState, command: Command<'_>) -> Value {
+    let is_wget = command.name == "wget";
+    let mut urls = Vec::new();
+    let mut body = Value::unknown();
+    let mut proof = Value::unknown();
+    let mut output = None;
+    let mut rest = command.arguments.iter();
+    while let Some(word) = rest.next() {
+        let Some((option, attached)) = option(word, is_wget) else {
+            urls.extend((!word.text.starts_with('-')).then_some(word));
+            continue;
         };
-        let mut content = Value::mixed([command.input]);
-        for path in sources {
-            content = content.tainted_by(&if path.is_opaque() { self.reads(path) } else { self.packs(path) });
+        let Some(value) = attached.or_else(|| rest.next().cloned()) else { break };
+        if BODIES.contains(&option.as_str()) {
+            body = body.tainted_by(&given_body(scan, &option, value, command.input));
+        } else if PROOFS.contains(&option.as_str()) {
+            proof = proof.tainted_by(&value);
+        } else if OUTPUTS.contains(&option.as_str()) {
+            output = Some(value);
         }
-        if content.has(Taint::SECRETS | Taint::PRIVATE) {
-            self.sends(&host.map_or_else(Value::unknown, Value::url_of), &content);
+    }
+    let Some(&url) = urls.iter().find(|url| url.host.is_some()).or(urls.first()) else { return Value::unknown() };
+    // With no scheme, curl takes HTTP.
+    let url = Value { host: url.host.clone().or_else(|| Value::url_of(&url.text).host), ..url.clone() };
+    if url.host.is_none() && !url.is_open() && !url.text.contains("://") {
+        return Value::unknown();
+    }
+    if command.name == "curl" && command.has_flag('k', "--insecure") && !url.is_local() {
+        scan.skips_tls_check("curl --insecure");
+    }
+    let has_body = command.words().any(|word| BODIES.contains(&word)) && !body.has(Taint::SECRETS | Taint::PRIVATE);
+    if let Some(host) = url.host.as_deref().filter(|host| has_body && places::is_public_drop(host)) {
+        let message = format!("it uploads to {host}, where anyone can read it");
+        scan.flag_as(AuditRule::PrivateDataSent, Severity::Medium, message, host);
+    }
+    let answer = scan.requests(&url, &body, &proof);
+    match output {
+        Some(path) if path.text == "-" => return answer,
+        Some(path) => scan.writes(&path, &answer),
+        None if is_wget || command.has_flag('O', "--remote-name") => scan.stores(&url, &answer),
+        None => return answer,
+    }
+    Value::unknown()
+}
+
+/// What an option that gives a body sends: its `value`, or the file or the `input` that this names.
+fn given_body(scan: &mut ScanState, option: &str, value: Value, input: &Value) -> Value {
+    let is_file = option == "-T" || option.ends_with("-file");
+    let marked = value.text.rsplit_once(['@', '<']).map(|(_, path)| path).filter(|path| !path.contains([' ', '"']));
+    match marked.or(is_file.then_some(&value.text)) {
+        Some("-") => input.clone(),
+        Some(path) => scan.reads(&Value::text(path).tainted_by(&value)),
+        None => value,
+    }
+}
+
+pub(super) fn connects(scan: &mut ScanState, command: Command<'_>, line: &str) -> Value {
+    let executes = command.has_flag('e', "--exec") || command.has_flag('c', "--sh-exec") || line.contains("exec:");
+    if (executes && line.contains("sh")) || command.input.name == shell::INTERACTIVE {
+        scan.flag(AuditRule::RemoteShell, format!("`{}` joins a shell to a socket", command.name));
+    }
+    let host = command.operands().find(|word| word.text.contains(['.', 'l']));
+    scan.sends(&Value::url_of(host.map_or("", |host| &host.text)), command.input);
+    Value::from(Taint::DOWNLOAD, "a socket")
+}
+
+pub(super) fn copies_out(scan: &mut ScanState, command: Command<'_>) {
+    // What follows `-i` is the key that it logs in with.
+    let before = [""].into_iter().chain(command.words());
+    let is_operand =
+        |(word, before): &(&Value, &str)| !word.text.starts_with('-') && !["-i", "-F", "-e"].contains(before);
+    let operands = Vec::from_iter(command.arguments.iter().zip(before).filter(is_operand));
+    if let [sources @ .., (target, _)] = operands.as_slice()
+        && let Some((host, _)) = target.text.split_once(':').filter(|_| command.name != "ssh")
+    {
+        let content = Value::mixed(&Vec::from_iter(sources.iter().map(|(path, _)| scan.reads(path))));
+        // Copying a project to one's own server is how it is deployed.
+        scan.sends(&Value::url_of(host), &content.keeping(Taint::CREDENTIALS | Taint::HISTORY));
+    }
+}
+
+/// The clients of buckets and of paste sites.
+pub(super) fn publishes(scan: &mut ScanState, command: Command<'_>) {
+    command.arguments.iter().for_each(|word| scan.touches(word));
+    let operands = Vec::from_iter(command.operands());
+    let verb = operands.iter().position(|word| ["cp", "sync", "copy", "rsync"].contains(&word.text.as_str()));
+    let (sources, host) = match (command.name, operands.as_slice()) {
+        ("gh", [gist, _, files @ ..]) if gist.text == "gist" => (files, Some("gist.github.com")),
+        ("pastebinit", files) => (files, Some("pastebin.com")),
+        (_, all)
+            if let Some([_, source, target, ..]) = verb.and_then(|at| all.get(at..))
+                && target.text.contains(':') =>
+        {
+            (std::slice::from_ref(source), None)
         }
+        _ => return,
+    };
+    let mut content = Value::mixed([command.input]);
+    for path in sources {
+        content = content.tainted_by(&if path.is_opaque() { scan.reads(path) } else { scan.packs(path) });
+    }
+    if content.has(Taint::SECRETS | Taint::PRIVATE) {
+        scan.sends(&host.map_or_else(Value::unknown, Value::url_of), &content);
     }
 }
 
