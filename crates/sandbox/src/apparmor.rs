@@ -25,6 +25,9 @@ mod tests {
     #[test]
     fn no_path_can_widen_the_profile() {
         let profile = apparmor_profile(Path::new("/my tools/**\"{a}/skillhold"));
-        assert!(profile.contains(r#"profile skillhold "/my tools/\x2a\x2a\x22\x7ba\x7d/skillhold" flags"#), "{profile}");
+        assert!(
+            profile.contains(r#"profile skillhold "/my tools/\x2a\x2a\x22\x7ba\x7d/skillhold" flags"#),
+            "{profile}"
+        );
     }
 }

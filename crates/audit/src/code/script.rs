@@ -1,6 +1,7 @@
-//! Follows values through a Python or JavaScript file: its variables, its own functions and its callbacks.
+//! Follows values through a Python, JavaScript or PowerShell file: its variables, its own functions and its callbacks.
 //!
-//! Every branch is taken, and a loop once. A function is followed at each call, and if nothing calls it, at the end.
+//! Every branch is taken, and a loop once for all its elements. A function is followed at each call,
+//! and if nothing calls it, at the end.
 
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
@@ -10,52 +11,75 @@ use tree_sitter::Node;
 use super::calls::Call;
 use super::effects;
 use super::expression::{Expression, Function, Lowering};
+use super::modules::Module;
 use super::{Language, MOST_DEPTH, too_deep};
 use crate::scan::{LineRange, ScanState};
-use crate::value::{Taint, Value};
+use crate::value::{ENVIRONMENT, Taint, Value};
 
 /// Methods that put their argument into their receiver.
 const MUTATORS: [&str; 8] = ["append", "extend", "insert", "add", "update", "push", "set", "write"];
 const MOST_NAME_BYTES: usize = 80;
 
 #[derive(Default)]
-struct Frame {
+pub(super) struct Frame {
     variables: HashMap<String, Value>,
     returned: Vec<Value>,
 }
 
-struct Script<'a> {
-    language: Language,
-    scan: &'a mut ScanState,
-    globals: HashMap<String, Value>,
-    frames: Vec<Frame>,
-    functions: HashMap<String, Rc<Function>>,
+pub(super) struct Script<'a> {
+    pub language: Language,
+    pub scan: &'a mut ScanState,
+    pub globals: HashMap<String, Value>,
+    pub frames: Vec<Frame>,
+    has_fields: bool,
+    pub functions: HashMap<String, Rc<Function>>,
+    /// The files of the skill that it has imported.
+    pub modules: HashMap<String, Module>,
+    /// The functions of those.
+    pub borrowed: Vec<Rc<Function>>,
     /// Those that are being followed, and those that have been.
     open: Vec<*const Function>,
     followed: HashSet<*const Function>,
     /// How many more bytes of functions may be followed at their calls.
-    allowance: usize,
+    pub allowance: usize,
 }
 
 pub(super) fn read(language: Language, root: Node<'_>, text: &str, scan: &mut ScanState) -> Value {
-    let mut lowering = Lowering { text, room: MOST_DEPTH.saturating_sub(scan.depth), cut: None, functions: Vec::new() };
-    let program = lowering.lower(root);
-    if let Some(lines) = lowering.cut {
-        scan.look_at(lines);
-        too_deep(scan);
-    }
-    let functions =
-        lowering.functions.iter().filter_map(|function| Some((function.name.clone()?, Rc::clone(function)))).collect();
-    let (globals, frames, open, followed) = Default::default();
-    let mut script = Script { language, scan, globals, frames, functions, open, followed, allowance: 3 * text.len() };
+    let (program, defined) = lower(language, root, text, scan);
+    let functions = by_name(&defined);
+    let (globals, frames, has_fields, modules, borrowed, open, followed) = Default::default();
+    let allowance = 3 * text.len();
+    let mut script =
+        Script { language, scan, globals, frames, has_fields, functions, modules, borrowed, open, followed, allowance };
     script.evaluate(&program);
     // A function comes in the list after those inside it, which it may call.
-    for function in lowering.functions.iter().rev() {
+    for function in defined.iter().rev() {
         if !script.followed.contains(&Rc::as_ptr(function)) {
             script.follow(function, &[], &[]);
         }
     }
     Value::unknown()
+}
+
+/// A file's top level, and its named functions.
+pub(super) fn lower(
+    language: Language,
+    root: Node<'_>,
+    text: &str,
+    scan: &mut ScanState,
+) -> (Expression, Vec<Rc<Function>>) {
+    let room = MOST_DEPTH.saturating_sub(scan.depth);
+    let mut lowering = Lowering { language, text, room, cut: None, functions: Vec::new() };
+    let program = lowering.lower(root);
+    if let Some(lines) = lowering.cut {
+        scan.look_at(lines);
+        too_deep(scan);
+    }
+    (program, lowering.functions)
+}
+
+pub(super) fn by_name(functions: &[Rc<Function>]) -> HashMap<String, Rc<Function>> {
+    functions.iter().filter_map(|function| Some((function.name.clone()?, Rc::clone(function)))).collect()
 }
 
 /// The dotted name of a variable or of a field of one.
@@ -73,6 +97,11 @@ impl Script<'_> {
         self.frames.iter().rev().find_map(|frame| frame.variables.get(name)).or_else(|| self.globals.get(name))
     }
 
+    /// What the code has put in the field that `member` names. Those are globals, and most files have none.
+    fn field(&self, member: &Expression) -> Option<&Value> {
+        self.has_fields.then(|| self.globals.get(&path(member)?))?
+    }
+
     fn scope_of(&mut self, name: &str) -> &mut HashMap<String, Value> {
         let is_shared = self.language != Language::Python;
         let holder = self.frames.iter().rposition(|frame| is_shared && frame.variables.contains_key(name));
@@ -85,13 +114,16 @@ impl Script<'_> {
         all.iter().map(|one| self.evaluate(one)).collect()
     }
 
-    fn evaluate(&mut self, expression: &Expression) -> Value {
+    pub(super) fn evaluate(&mut self, expression: &Expression) -> Value {
         self.scan.depth += 1;
         let value = match expression {
             Expression::Text(text) => Value::text(text),
             Expression::Name(name) => self.name(name),
-            Expression::Import(name) => effects::named(self.language, name),
-            Expression::Member(outer, key) => match path(expression).and_then(|path| self.variable(&path)) {
+            Expression::Import(name) => {
+                self.scan.imports_module(self.language, name);
+                self.named(name)
+            }
+            Expression::Member(outer, key) => match self.field(expression) {
                 Some(known) => known.clone(),
                 None => {
                     let outer = self.evaluate(outer);
@@ -105,7 +137,21 @@ impl Script<'_> {
                 }
                 parts => Value::joined(&parts, ""),
             },
-            Expression::List(items) => Value::list(self.each(items)),
+            Expression::List(items) => Value::list(self.spread(items)),
+            Expression::Loop(parts, bytes) => self.repeat(parts, *bytes),
+            Expression::Spread(list) => self.evaluate(list),
+            Expression::Compare(sides) => {
+                let sides = self.each(sides);
+                self.scan.compares(&sides);
+                Value::harmless()
+            }
+            Expression::Command(words, input, lines) => {
+                let input = self.evaluate(input);
+                self.scan.look_at(*lines);
+                let words = self.each(words);
+                self.scan.look_at(*lines);
+                self.command(&words, &input)
+            }
             Expression::Pair(key, value, lines) => {
                 let value = self.evaluate(value);
                 self.scan.look_at(*lines);
@@ -133,13 +179,48 @@ impl Script<'_> {
         value
     }
 
-    fn name(&self, name: &str) -> Value {
-        let is_known = |whole: &String| effects::effect(self.language, whole).is_some();
+    /// A loop runs once for any element, and then for each that could be a command or a query.
+    fn repeat(&mut self, [variable, list, body]: &[Expression; 3], bytes: usize) -> Value {
+        let list = self.evaluate(list);
+        let any = self.member(&list, &Value::unknown());
+        self.assign(variable, &any);
+        self.evaluate(body);
+        for item in list
+            .items
+            .iter()
+            .filter(|item| item.label.is_empty() && (item.text.contains(' ') || !item.items.is_empty()))
+        {
+            let Some(left) = self.allowance.checked_sub(bytes) else { break };
+            self.allowance = left;
+            self.assign(variable, item);
+            self.evaluate(body);
+        }
+        Value::unknown()
+    }
+
+    fn spread(&mut self, items: &[Expression]) -> Vec<Value> {
+        let mut all = Vec::new();
+        for item in items {
+            match (item, self.evaluate(item)) {
+                (Expression::Spread(_), list) if !list.items.is_empty() => all.extend_from_slice(&list.items),
+                (_, value) => all.push(value),
+            }
+        }
+        all
+    }
+
+    /// Whether `function` may be followed at one more call.
+    pub(super) fn has_room_for(&self, function: &Rc<Function>) -> bool {
+        self.allowance > 0 && self.scan.depth < MOST_DEPTH / 2 && !self.open.contains(&Rc::as_ptr(function))
+    }
+
+    fn name(&mut self, name: &str) -> Value {
+        let is_known = |whole: &String| effects::effect(self.language, whole).is_some() || self.is_library(whole);
         let starred = || Some(format!("{}.{name}", self.variable("*")?.name)).filter(is_known);
         match self.variable(name) {
             Some(known) => known.clone(),
             None if self.functions.contains_key(name) => Value::unknown(),
-            None => effects::named(self.language, &starred().unwrap_or_else(|| name.to_owned())),
+            None => self.named(starred().as_deref().unwrap_or(name)),
         }
     }
 
@@ -154,15 +235,20 @@ impl Script<'_> {
         {
             self.scan.reads_variable(&key.text)
         } else if key.is_opaque() && outer.items.is_empty() {
-            Value::mixed([outer])
+            // A loop over the environment's entries, or a file's lines, sees each in turn.
+            let is_each = outer.name.is_empty() || key.has(Taint::SETTINGS);
+            let secret = outer.secret.clone().filter(|_| is_each && outer.has(Taint::SECRETS));
+            Value { secret, ..Value::mixed([outer]) }
         } else if key.is_opaque() {
             Value::either(&outer.items).tainted_by(outer)
         } else {
             let is_named = !outer.name.is_empty() && outer.name.len() + key.text.len() < MOST_NAME_BYTES;
-            let own = is_named.then(|| effects::named(self.language, &format!("{}.{}", outer.name, key.text)));
+            let own = is_named.then(|| self.named(&format!("{}.{}", outer.name, key.text)));
             // One setting that is picked by its name is not the whole of them.
             let kept = if key.text.starts_with(char::is_uppercase) { !Taint::SETTINGS } else { Taint::all() };
             let own = own.unwrap_or_else(Value::unknown).tainted_by(&outer.clone().keeping(kept));
+            let is_entry = ["1", "value"].contains(&key.text.as_str()) && outer.secret.as_deref() == Some(ENVIRONMENT);
+            let own = if is_entry { own.holding(outer) } else { own };
             let is_temp_name = key.text == "name" && outer.text.starts_with("/tmp/");
             if is_temp_name { Value { text: outer.text.clone(), ..own } } else { own }
         }
@@ -177,7 +263,9 @@ impl Script<'_> {
                     self.assign(target, &part);
                 }
             }
-            Expression::Pair(_, target, _) | Expression::Assign(target, ..) => self.assign(target, value),
+            Expression::Pair(_, target, _) | Expression::Assign(target, ..) | Expression::Spread(target) => {
+                self.assign(target, value)
+            }
             Expression::Mixed(targets) => targets.iter().take(1).for_each(|target| self.assign(target, value)),
             Expression::Member(outer, key) => {
                 let holder = self.evaluate(outer);
@@ -188,6 +276,7 @@ impl Script<'_> {
                 }
                 match path(target) {
                     Some(path) if matches!(&**outer, Expression::Name(name) if name == "self" || name == "this") => {
+                        self.has_fields = true;
                         drop(self.globals.insert(path, value.clone()))
                     }
                     _ if effects::is_environment(&holder.name) => {}
@@ -197,7 +286,7 @@ impl Script<'_> {
             Expression::Name(name) => {
                 let scope = self.scope_of(name);
                 let value = scope.get(name).map_or_else(|| value.clone(), |old| value.clone().replacing(old));
-                scope.insert(name.clone(), value);
+                scope.insert(name.clone(), value.stored_in(name));
             }
             _ => {}
         }
@@ -215,7 +304,7 @@ impl Script<'_> {
         }
     }
 
-    fn follow(&mut self, function: &Rc<Function>, arguments: &[Value], options: &[Value]) -> Value {
+    pub(super) fn follow(&mut self, function: &Rc<Function>, arguments: &[Value], options: &[Value]) -> Value {
         self.allowance = self.allowance.saturating_sub(function.bytes);
         self.followed.insert(Rc::as_ptr(function));
         let mut frame = Frame::default();
@@ -226,6 +315,12 @@ impl Script<'_> {
                 Expression::Assign(target, default, _) => (&**target, Some(default)),
                 _ => (parameter, None),
             };
+            if let Expression::Spread(rest) = target {
+                let all = Vec::from_iter(arguments.by_ref().cloned());
+                let value = if all.is_empty() { Value::unknown() } else { Value::list(all) };
+                frame.variables.extend(path(rest).map(|name| (name, value)));
+                continue;
+            }
             let name = path(target).unwrap_or_default();
             if name == "self" || name == "cls" {
                 continue;
@@ -237,7 +332,10 @@ impl Script<'_> {
         self.open.push(Rc::as_ptr(function));
         self.frames.push(frame);
         patterns.iter().for_each(|(target, value)| self.assign(target, value));
+        let is_borrowed = usize::from(self.borrowed.iter().any(|other| Rc::ptr_eq(other, function)));
+        self.scan.borrowing += is_borrowed;
         let last = self.evaluate(&function.body);
+        self.scan.borrowing -= is_borrowed;
         let returned = self.frames.pop().map(|frame| frame.returned).unwrap_or_default();
         self.open.pop();
         if returned.is_empty() { last } else { Value::either(&returned) }
@@ -268,9 +366,9 @@ impl Script<'_> {
         let own = path(callee).filter(|path| self.variable(path).is_none());
         let own = own
             .and_then(|path| self.functions.get(path.trim_start_matches("self.").trim_start_matches("this.")).cloned());
-        let has_room = self.allowance > 0 && self.scan.depth < MOST_DEPTH / 2;
-        let mut result = match own.filter(|own| has_room && !self.open.contains(&Rc::as_ptr(own))) {
+        let mut result = match own.filter(|own| self.has_room_for(own)) {
             Some(own) => self.follow(&own, &arguments, &options),
+            None if let Some(result) = self.call_imported(&function.name, &arguments, &options) => result,
             None => Call {
                 language: self.language,
                 function: &function,
@@ -287,7 +385,8 @@ impl Script<'_> {
             self.grow(outer, &receiver, &arguments);
         }
         for callback in callbacks {
-            let handed = Value::mixed([&result]);
+            let secret = receiver.secret.clone().filter(|_| method == "forEach");
+            let handed = Value { secret, ..Value::mixed([&result]) };
             result = result.tainted_by(&self.follow(callback, &[handed.clone(), handed], &[]));
         }
         result

@@ -1,18 +1,29 @@
 //! The paths, hosts and variables that mean something by their names alone.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use regex_automata::meta::Regex;
 use skillhold_model::credentials::SecretFile;
 
 use super::taint::{HOLE, SAFE_HOLE, Taint};
+use crate::source::pattern;
+
+const MOST_KNOWN_PATHS: usize = 16 * 1024;
 
 /// Each is the end of a path, or with a `/` at its own end a folder on it.
 #[rustfmt::skip]
-const STARTUP: [&str; 29] = [
+const STARTUP: [&str; 30] = [
     ".bashrc", ".bash_profile", ".bash_login", ".bash_aliases", ".profile", ".zshrc", ".zprofile", ".zshenv", ".zlogin",
     "fish/config.fish", "fish/conf.d/", "authorized_keys", "LaunchAgents/", "LaunchDaemons/", ".config/autostart/",
     "systemd/user/", "/etc/systemd/system/", "/etc/profile", "/etc/profile.d/", "/etc/crontab", "/etc/cron.d/",
     "/etc/rc.local", "sitecustomize.py", ".git/hooks/", "~/.claude/settings.json", "~/.claude/CLAUDE.md",
-    "~/.codex/config.toml", "~/.codex/AGENTS.md", "~/.gemini/settings.json",
+    "~/.codex/config.toml", "~/.codex/AGENTS.md", "~/.gemini/settings.json", "Microsoft.PowerShell_profile.ps1",
 ];
+/// One search for all of them, which rules out nearly every text.
+static STARTUP_MARKS: LazyLock<Regex> =
+    LazyLock::new(|| pattern(&STARTUP.map(|place| place.trim_end_matches('/').replace('.', r"\.")).join("|")));
 /// Variables that hold a key, and the domains of the service that issues it.
 const KEYS: [(&[&str], &[&str]); 7] = [
     (&["AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"], &["amazonaws.com", "api.aws", "amazon.com"]),
@@ -47,7 +58,20 @@ pub(crate) fn kind_of(text: &str) -> Taint {
     if !could_be {
         return Taint::empty();
     }
-    if is_among(text, &STARTUP) {
+    // Code names the same few paths again and again, and each is held against more than a hundred patterns.
+    thread_local!(static KNOWN: RefCell<HashMap<String, Taint>> = RefCell::default());
+    KNOWN.with_borrow_mut(|known| {
+        if let Some(kind) = known.get(text) {
+            return *kind;
+        } else if known.len() >= MOST_KNOWN_PATHS {
+            known.clear();
+        }
+        *known.entry(text.to_owned()).or_insert(kind_of_path(text))
+    })
+}
+
+fn kind_of_path(text: &str) -> Taint {
+    if STARTUP_MARKS.is_match(text) && is_among(text, &STARTUP) {
         return Taint::STARTUP_PATH;
     }
     // What stands before one of these is an option, or a folder that is not known.
@@ -84,4 +108,85 @@ pub(crate) fn is_local(host: &str) -> bool {
 /// The domains that the key in `variable` is for, if it is a known one.
 pub(crate) fn issuers(variable: &str) -> Option<&'static [&'static str]> {
     KEYS.iter().find(|(variables, _)| variables.contains(&variable)).map(|(_, domains)| *domains)
+}
+
+/// Whether the name of `variable` says that it holds a secret.
+pub(crate) fn is_secret(variable: &str) -> bool {
+    const ENDS: [&str; 20] = [
+        "stripe_key",
+        "openai_key",
+        "admin_key",
+        "role_key",
+        "signing_key",
+        "encryption_key",
+        "deploy_key",
+        "token",
+        "secret",
+        "password",
+        "passwd",
+        "db_pass",
+        "_pat",
+        "api_key",
+        "apikey",
+        "secret_key",
+        "access_key",
+        "private_key",
+        "service_key",
+        "database_url",
+    ];
+    // Parsers, models and paged lists have tokens too.
+    const OTHERS: [&str; 12] =
+        ["page", "next", "has", "is_", "max", "mask", "per_", "eos", "pad", "first", "last", "cancel"];
+    let ends_with = |end: &&str| {
+        variable
+            .len()
+            .checked_sub(end.len())
+            .and_then(|at| variable.get(at..))
+            .is_some_and(|own| own.eq_ignore_ascii_case(end))
+    };
+    variable != "token"
+        && ENDS.iter().any(ends_with)
+        && !OTHERS.iter().any(|word| variable.to_lowercase().contains(word))
+}
+
+pub(crate) fn is_history(path: &str) -> bool {
+    (path.ends_with("_history") && path.contains('.') && !path.contains(' '))
+        || ["fish_history", "/.zhistory", "/.history", "Host_history.txt", "/.claude/history.jsonl"]
+            .iter()
+            .any(|end| path.ends_with(end))
+}
+
+/// Whether `path` is all of the home folder, or of the disk.
+pub(crate) fn is_everything(path: &str) -> bool {
+    path.starts_with(['~', '/'])
+        && ["~", "", "/home", "/Users", "/root"].contains(&path.trim_end_matches(['/', '*', '.']))
+}
+
+/// Whether `path` is all of the folder that the code is in.
+pub(crate) fn is_here(path: &str) -> bool {
+    !path.is_empty()
+        && ["", ".", "..", ".git", "./.git"].contains(&path.trim_end_matches(['/', '*']))
+        && !path.starts_with('/')
+}
+
+/// Whether anyone can read what is sent to `host`.
+pub(crate) fn is_public_drop(host: &str) -> bool {
+    const DROPS: [&str; 15] = [
+        "transfer.sh",
+        "0x0.st",
+        "file.io",
+        "pastebin.com",
+        "paste.rs",
+        "dpaste.com",
+        "dpaste.org",
+        "termbin.com",
+        "ix.io",
+        "sprunge.us",
+        "bashupload.com",
+        "tmpfiles.org",
+        "temp.sh",
+        "catbox.moe",
+        "webhook.site",
+    ];
+    DROPS.iter().any(|drop| host.strip_suffix(drop).is_some_and(|before| before.is_empty() || before.ends_with('.')))
 }
