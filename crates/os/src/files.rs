@@ -67,6 +67,14 @@ pub fn stamp(path: &Path) -> Option<[u64; 4]> {
     }
 }
 
+/// The bytes at or under `path`. It counts what it can see, since another program may be at work there.
+pub fn bytes_under(path: &Path) -> u64 {
+    match fs_err::symlink_metadata(path) {
+        Ok(metadata) if !metadata.is_dir() => metadata.len(),
+        _ => fs_err::read_dir(path).into_iter().flatten().flatten().map(|entry| bytes_under(&entry.path())).sum(),
+    }
+}
+
 /// The real path of something that exists, as people write it: on Windows with no `\\?\`, which the standard library
 /// adds by itself to a long path.
 pub fn canonicalize(path: impl AsRef<Path>) -> io::Result<PathBuf> {

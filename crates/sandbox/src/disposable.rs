@@ -9,9 +9,9 @@ use crate::view::is_system;
 ///
 /// Lock files are not among them: LibreOffice gives up a document whose lock it cannot make, and exits 0.
 #[rustfmt::skip]
-const PARTS: [&str; 10] = [
+const PARTS: [&str; 12] = [
     ".cache", ".eslintcache", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".vite", ".vite-temp",
-    "__pycache__", "hsperfdata_*", "OSL_PIPE_*",
+    "__pycache__", "hsperfdata_*", "lu*.tmp", "node-compile-cache", "OSL_PIPE_*",
 ];
 /// The machine's own folders, in which libraries try to refresh their caches.
 const MACHINE: [&str; 7] = ["/dev", "/proc", "/run", "/sys", "/var/cache", "/var/lib", "/var/spool"];
@@ -51,6 +51,11 @@ pub(crate) fn is_disposable(path: &Path, project: &Path) -> bool {
             is_the_machines && !is_users || is_hidden_temporary || is_named(last.unwrap_or(path))
         }
     }
+}
+
+/// Whether tools make the folder `inner` of a home folder on the way to their own.
+pub(crate) fn leads_to_disposable(inner: &Path) -> bool {
+    AT_HOME.iter().any(|own| Path::new(own).starts_with(inner))
 }
 
 /// For a path from the top of a home folder.

@@ -23,6 +23,8 @@ pub struct Job {
     /// The folder that it works for, which `view` may give a private layer.
     pub project: PathBuf,
     pub view: View,
+    /// Entries of temporary folders that earlier runs left, and that it goes on with.
+    pub earlier_output: BTreeSet<PathBuf>,
     /// Whether it does without that layer.
     pub writes_in_place: bool,
     /// Lets it listen on the machine's loopback, and leave processes running. If it leaves any, a file is made at this
@@ -93,6 +95,8 @@ pub enum Refusal {
     /// A write to or under this path, which has another owner or group and so cannot be copied to the private layer.
     Foreign(#[serde(with = "lossy")] PathBuf),
     Socket(#[serde(with = "lossy")] PathBuf),
+    /// Of a program that it has made, where Landlock has no rule for that.
+    Start(#[serde(with = "lossy")] PathBuf),
     Listen(u16),
     /// More at once than the usual limit.
     Memory,

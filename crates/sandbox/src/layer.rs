@@ -76,6 +76,7 @@ impl Layer {
 
     /// `view` must have every lock of a run that may write.
     pub fn changes(&self, view: &View) -> io::Result<Changes> {
+        make_readable(&self.upper)?;
         let mut walk = Walk { layer: self, pinned: view.settled().pinned(), changes: Changes::default() };
         walk.folder(&self.upper, &self.project, false)?;
         walk.changes.allowed.sort_by(|a, b| a.path.cmp(&b.path));
@@ -87,7 +88,7 @@ impl Layer {
         changes.allowed.iter().try_for_each(|Change { path, new, .. }| {
             let copy = folder.join(path.strip_prefix(&self.project).unwrap_or(path));
             fs_err::create_dir_all(copy.parent().unwrap_or(folder))?;
-            new.iter().try_for_each(|new| crate::temp_output::merge(new, &copy))
+            new.iter().try_for_each(|new| crate::temp_output::mirror(new, &copy, None))
         })
     }
 }
@@ -176,6 +177,17 @@ impl Walk<'_> {
         }
         names(path)?.iter().try_fold(false, |is_found, name| Ok(is_found || self.is_contested(&path.join(name))?))
     }
+}
+
+/// What its owner cannot read cannot be saved for an undo.
+fn make_readable(path: &Path) -> io::Result<()> {
+    let Some(found) = metadata(path)?.filter(|found| !found.is_symlink()) else { return Ok(()) };
+    let needed = if found.is_dir() { 0o500 } else { 0o400 };
+    if bits(&found) & needed != needed {
+        modes::set(path, bits(&found) | needed)?;
+    }
+    let inner = if found.is_dir() { names(path)? } else { Vec::new() };
+    inner.iter().try_for_each(|name| make_readable(&path.join(name)))
 }
 
 fn is_same(path: &Path, before: &Metadata, new: &Path, after: &Metadata) -> io::Result<bool> {

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::io::{self, Read, Seek};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::thread::JoinHandle;
 
 use signal_hook::consts::SIGTERM;
@@ -48,6 +48,8 @@ pub struct Streams {
     captured: bool,
     /// The number of a signal to pass on, or zero.
     signal: Arc<AtomicUsize>,
+    /// Whether a signal is for this process again.
+    has_ended: Arc<AtomicBool>,
 }
 
 #[derive(Debug, Default)]
@@ -80,8 +82,9 @@ impl Streams {
         self.signal.store(SIGTERM as usize, Ordering::Relaxed);
     }
 
-    /// Drops what was typed while the program had the terminal, so that it cannot answer a question of ours.
-    pub fn discard_typed_input(&self) {
+    /// Before a question of ours: Ctrl-C ends this process again, and what was typed for the program is dropped.
+    pub fn take_terminal_back(&self) {
+        self.has_ended.store(true, Ordering::Relaxed);
         #[cfg(unix)]
         if self.attended {
             rustix::termios::tcflush(io::stdin(), rustix::termios::QueueSelector::IFlush).ok();
@@ -95,6 +98,7 @@ impl Streams {
     /// The last step before the program starts. Until here a signal ends this process, and from here it is passed on.
     pub(crate) fn begin(&self) -> Result<()> {
         for signal in PASSED_SIGNALS.iter().copied().filter(|_| self.attended) {
+            signal_hook::flag::register_conditional_default(signal, Arc::clone(&self.has_ended))?;
             signal_hook::flag::register_usize(signal, Arc::clone(&self.signal), signal as usize)?;
         }
         match self.take_signal() {

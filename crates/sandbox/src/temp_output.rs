@@ -1,51 +1,77 @@
-//! What a program leaves under a name of its own choice in `/tmp` or `/var/tmp`.
+//! What a program leaves in `/tmp` or `/var/tmp`.
 //!
 //! What is delivered to the machine's folder gets a mark, by which a later run in that project knows it for its own.
 
+use std::fs::Metadata;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
+use skillhold_os::{links, modes};
 use skillhold_store::disk::{self, if_present};
 
 use crate::Handle;
+use crate::disposable::is_disposable;
 use crate::view::COMMON;
 
 const MARK: &str = "user.skillhold.project";
+/// How the name of a run's `$TMPDIR` starts.
+pub(crate) const OWN_FOLDER: &str = "skillhold-tmp-";
 
 #[derive(Debug)]
 pub struct TempOutput {
     /// Where the program wrote it.
     pub path: PathBuf,
-    /// Where it is now.
+    /// Where it is now. Nothing is there if the program has removed an earlier run's output.
     pub(crate) held: PathBuf,
+    /// When the program was given a copy of what an earlier run left at that path, if it was.
+    pub(crate) copied: Option<SystemTime>,
     /// Keeps a private folder in memory.
     pub(crate) _mount: Option<Arc<Handle>>,
 }
 
 impl TempOutput {
-    /// The entry of a temporary folder that is or has `path`, if an earlier run in `project` delivered it.
+    /// The entry of a temporary folder that is or has `path`.
+    pub fn entry(path: &Path) -> Option<&Path> {
+        temporary_entry(path)
+    }
+
+    /// That entry, if an earlier run in `project` delivered it.
     pub fn earlier<'a>(path: &'a Path, project: &Path) -> Option<&'a Path> {
         temporary_entry(path).filter(|entry| is_from(entry, project))
     }
 
-    /// Puts it where the program wrote it. Returns false, and does nothing, if something else has that name.
+    /// Whether its name is one that no other program looks for, or was the project's already.
+    pub fn has_own_name(&self) -> bool {
+        is_own_folder(&self.path) || self.copied.is_some()
+    }
+
+    /// Whether it holds nothing that anyone would miss.
+    pub fn is_litter(&self) -> bool {
+        is_litter(&self.held, &self.path)
+    }
+
+    /// Puts it where the program wrote it. Returns false, and does nothing, if the program never saw what is there.
     pub fn deliver(&self, project: &Path) -> io::Result<bool> {
         if self.held != self.path {
-            if disk::exists(&self.path)? && !is_from(&self.path, project) {
+            if disk::exists(&self.path)? && !(self.copied.is_some() && is_from(&self.path, project)) {
                 return Ok(false);
             }
-            merge(&self.held, &self.path)?;
+            mirror(&self.held, &self.path, self.copied)?;
         }
         mark(&self.path, project);
         Ok(true)
     }
 
-    /// Moves it into `folder` instead, and returns its path there.
-    pub fn set_aside(&self, folder: &Path) -> io::Result<PathBuf> {
-        let aside = folder.join(self.path.file_name().unwrap_or_default());
-        merge(&self.held, &aside)?;
-        disk::remove(&self.held).map(|()| aside)
+    /// Moves it into `folder` instead.
+    pub fn set_aside(&self, folder: &Path) -> io::Result<()> {
+        mirror(&self.held, &folder.join(self.path.file_name().unwrap_or_default()), None)?;
+        self.discard()
+    }
+
+    pub fn discard(&self) -> io::Result<()> {
+        disk::remove(&self.held)
     }
 }
 
@@ -54,25 +80,51 @@ pub(crate) fn temporary_entry(path: &Path) -> Option<&Path> {
     path.ancestors().find(|entry| entry.parent().is_some_and(|folder| COMMON.iter().any(|own| folder == *own)))
 }
 
-/// Copies `from` over `to`, and follows no link on either side.
-pub(crate) fn merge(from: &Path, to: &Path) -> io::Result<()> {
-    let kind = fs_err::symlink_metadata(from)?.file_type();
-    let is_in_the_way = |found: std::fs::Metadata| !(found.is_dir() && kind.is_dir());
-    if if_present(fs_err::symlink_metadata(to))?.is_some_and(is_in_the_way) {
+pub(crate) fn is_own_folder(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(OWN_FOLDER.as_bytes()))
+}
+
+/// For what is `held` somewhere and was written as `path`.
+pub(crate) fn is_litter(held: &Path, path: &Path) -> bool {
+    let is_all_litter =
+        |entries: fs_err::ReadDir| entries.flatten().all(|one| is_litter(&one.path(), &path.join(one.file_name())));
+    match fs_err::symlink_metadata(held) {
+        _ if is_disposable(path, Path::new("/")) => true,
+        Ok(found) if found.is_dir() => fs_err::read_dir(held).is_ok_and(is_all_litter),
+        Ok(found) => !found.is_file() || found.len() == 0,
+        Err(_) => true,
+    }
+}
+
+/// Makes `to` what `from` is, and follows no link on either side. A file there that is newer than `copied` stays.
+pub(crate) fn mirror(from: &Path, to: &Path, copied: Option<SystemTime>) -> io::Result<()> {
+    let [wanted, now] = [from, to].map(|path| if_present(fs_err::symlink_metadata(path)));
+    let (wanted, now) = (wanted?, now?);
+    let summary = |found: &Metadata| (found.is_file(), found.len(), found.modified().ok());
+    if let Some(now) = now.as_ref().filter(|now| !(now.is_dir() && wanted.as_ref().is_some_and(Metadata::is_dir))) {
+        let is_newer = copied.is_some_and(|copied| now.modified().is_ok_and(|time| time > copied));
+        if is_newer || now.is_file() && wanted.as_ref().map(summary) == Some(summary(now)) {
+            return Ok(());
+        }
         disk::remove(to)?;
     }
-    let mode = skillhold_os::modes::of(&fs_err::symlink_metadata(from)?) & 0o777;
-    if kind.is_dir() {
+    let Some(wanted) = wanted else { return Ok(()) };
+    let mode = modes::of(&wanted) & 0o777;
+    if wanted.is_dir() {
         if !disk::exists(to)? {
             fs_err::create_dir(to)?;
-            skillhold_os::modes::set(to, mode | 0o700)?;
+            modes::set(to, mode | 0o700)?;
         }
-        fs_err::read_dir(from)?
-            .try_for_each(|entry| entry.and_then(|one| merge(&one.path(), &to.join(one.file_name()))))?;
-    } else if kind.is_symlink() {
-        skillhold_os::links::create(&fs_err::read_link(from)?, to)?;
-    } else if kind.is_file() {
-        io::copy(&mut fs_err::File::open(from)?, &mut skillhold_os::modes::create_file(to, mode)?)?;
+        let names = fs_err::read_dir(from)?.chain(fs_err::read_dir(to)?).map(|entry| entry.map(|one| one.file_name()));
+        for name in names.collect::<io::Result<std::collections::BTreeSet<_>>>()? {
+            mirror(&from.join(&name), &to.join(&name), copied)?;
+        }
+    } else if wanted.is_symlink() {
+        links::create(&fs_err::read_link(from)?, to)?;
+    } else if wanted.is_file() {
+        let mut copy = modes::create_file(to, mode)?;
+        io::copy(&mut fs_err::File::open(from)?, &mut copy)?;
+        copy.file().set_modified(wanted.modified()?)?;
     }
     Ok(())
 }

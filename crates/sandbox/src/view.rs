@@ -37,6 +37,8 @@ pub(crate) enum ViewLayer {
     Link(PathBuf),
     /// An empty folder where there would be nothing.
     Blank,
+    /// The program's own home folder, in the place of the user's.
+    Private,
 }
 
 impl ViewLayer {
@@ -57,7 +59,7 @@ impl ViewLayer {
     fn rank(&self) -> u8 {
         match self {
             Self::Blank | Self::Link(_) => 0,
-            Self::Read => 1,
+            Self::Read | Self::Private => 1,
             Self::Socket => 2,
             Self::Write | Self::Staged { .. } => 3,
             Self::Locked => 4,
@@ -217,7 +219,7 @@ impl View {
         for (path, layer) in &self.layers {
             let is_shown = settled.over(path).is_some_and(ViewLayer::shows);
             let counts = match layer {
-                ViewLayer::Read | ViewLayer::Link(_) | ViewLayer::Blank => !is_shown,
+                ViewLayer::Read | ViewLayer::Link(_) | ViewLayer::Blank | ViewLayer::Private => !is_shown,
                 ViewLayer::Write | ViewLayer::Staged { .. } | ViewLayer::Socket | ViewLayer::Locked => true,
                 ViewLayer::Hidden | ViewLayer::Text(_) => is_shown,
             };
@@ -236,6 +238,11 @@ impl View {
     /// The layers to mount, for a settled view and a program that starts in `folder`.
     pub(crate) fn finished(&self, folder: &Path, scratch: &Path) -> Self {
         let mut view = Self { scratch: scratch.to_owned(), ..self.clone() };
+        // With mounts, it can have the real one's path, so that what is opened there is no link.
+        if scratch == SCRATCH && view.over(&self.home).is_none() && self.home.parent().is_some() && !is_ours(&self.home)
+        {
+            view.put(self.home.clone(), ViewLayer::Private);
+        }
         let is_there = is_ours(folder) || COMMON.iter().any(|own| Path::new(own).starts_with(folder));
         if !is_there && !view.over(folder).is_some_and(ViewLayer::shows) {
             view.put(folder.to_owned(), ViewLayer::Blank);
@@ -249,6 +256,7 @@ impl View {
             extras.extend(top.filter(|_| above.is_none()).map(|top| (top, ViewLayer::Blank)));
             // `~/notes` leads to what was opened as that.
             if let Some(inner) = path.strip_prefix(&view.home).ok().filter(|inner| *inner != Path::new(""))
+                && view.private_home() != view.home
                 && (layer.shows() || matches!(layer, ViewLayer::Link(_)))
                 && !path.ancestors().skip(1).any(|folder| view.layers.get(folder).is_some_and(ViewLayer::shows))
             {
@@ -264,17 +272,19 @@ impl View {
         if self.over(&self.home).is_some_and(ViewLayer::shows) { self.home.clone() } else { self.private_home() }
     }
 
-    pub(crate) fn scratch(&self) -> &Path {
-        &self.scratch
-    }
-
     pub(crate) fn private_home(&self) -> PathBuf {
-        self.scratch.join("home")
+        if self.layers.get(&self.home) == Some(&ViewLayer::Private) {
+            self.home.clone()
+        } else {
+            self.scratch.join("home")
+        }
     }
 
     /// The path in the user's home folder that `path`, in the private one, stands for.
     pub(crate) fn in_real_home(&self, path: &Path) -> Option<PathBuf> {
-        Some(self.home.join(path.strip_prefix(&self.scratch).ok()?.strip_prefix("home").ok()?))
+        let inner = path.strip_prefix(self.private_home()).ok()?;
+        (self.private_home() != self.home || self.over(path) == Some(&ViewLayer::Private))
+            .then(|| self.home.join(inner))
     }
 }
 

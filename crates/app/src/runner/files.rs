@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use skillhold_install::{LockSummary, Scope, may_be_cloned, real_path};
 use skillhold_model::OrLog;
 use skillhold_permit::{Effect, Permission, PermissionKind, PermissionScope};
-use skillhold_sandbox::{TempOutput, Toolchain, View};
+use skillhold_sandbox::{Toolchain, View};
 use skillhold_store::disk;
 
 use super::project::{Finds, VENVS};
@@ -73,7 +73,6 @@ pub(super) fn argument_paths(cx: &Context<'_>, run: &RunOptions) -> Vec<PathBuf>
 pub(super) fn sandbox_view(
     cx: &Context<'_>,
     Prepared { skill, siblings, script, text, claims, .. }: &Prepared,
-    run: &RunOptions,
     toolchain: &Toolchain<'_>,
     command: &[OsString],
     access: ProjectAccess,
@@ -98,9 +97,6 @@ pub(super) fn sandbox_view(
         ProjectAccess::None => view.hide(project),
     }
     open_elsewhere(cx, &mut view, claims, &skill.folder);
-    // What an earlier run left in `/tmp` is the next one's to work on.
-    let named = argument_paths(cx, run);
-    named.iter().filter_map(|path| TempOutput::earlier(path, project)).for_each(|path| view.write(path));
     view.hide(&folders.data);
     let of_grants = claims.grants.all.iter().filter_map(|grant| grant.written.as_ref());
     let names = cx.gate().written.iter().chain(&skill.written).chain(of_grants).map(PathBuf::as_path);

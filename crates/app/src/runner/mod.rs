@@ -9,6 +9,7 @@ mod network;
 mod output;
 mod project;
 mod secrets;
+mod temp_files;
 mod uv;
 mod withheld;
 
@@ -138,7 +139,7 @@ fn run_script(
         return Ok((RunReport::of(&prepared, &ended, captured, false), prepared.skill));
     };
     let access = project_access(cx, claims);
-    let mut view = sandbox_view(cx, &prepared, run, &toolchain, &command, access);
+    let mut view = sandbox_view(cx, &prepared, &toolchain, &command, access);
     let mut variables = script_variables(cx, &prepared, &toolchain);
     uv.iter().for_each(|uv| uv.equip(claims, &toolchain, &mut view, &mut variables));
     let background_record = claims.allows(PermissionKind::NetworkListen).then(|| background::new_record(cx));
@@ -148,6 +149,7 @@ fn run_script(
         variables: variables.into_iter().collect(),
         folder,
         project: cx.scope.project.clone(),
+        earlier_output: temp_files::earlier_output(cx, &prepared.skill.name, run),
         writes_in_place: run.in_place,
         background_record: background_record.clone(),
         view: view.clone(),
@@ -188,7 +190,7 @@ fn run_script(
     let has_written = layer.is_some() || ended.refused.iter().any(skillhold_sandbox::Refusal::is_write);
     let with_locks = match access {
         ProjectAccess::Read | ProjectAccess::Propose if has_written => {
-            &sandbox_view(cx, &prepared, run, &toolchain, &command, ProjectAccess::Write)
+            &sandbox_view(cx, &prepared, &toolchain, &command, ProjectAccess::Write)
         }
         _ => &view,
     };

@@ -1,18 +1,17 @@
-//! What a script wrote to its private layer and to `/tmp`: applied where that is allowed, and named where not.
+//! What a script wrote to its private layer: applied where that is allowed, and named where not.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use rayon::prelude::*;
 use skillhold_install::{Mutation, Verb};
 use skillhold_model::text::some_of;
 use skillhold_model::{Error, Result, err};
 use skillhold_permit::PermissionKind;
-use skillhold_sandbox::{Change, Changes, Layer, Streams, TempOutput, View};
+use skillhold_sandbox::{Change, Changes, Layer, Streams, View};
 use skillhold_store::Item;
 
 use super::consent::agree_to_changes;
 use super::ending::RunReport;
-use super::files::argument_paths;
 use super::withheld::Missed;
 use super::{Prepared, RunOptions};
 use crate::context::{Context, WriteMode, file_writer};
@@ -36,7 +35,7 @@ fn describe(cx: &Context<'_>, change: &Change) -> Mutation {
 }
 
 /// For what cannot be put in its place. The system clears it away in time.
-fn folder_for_rescue() -> Result<PathBuf> {
+pub(super) fn folder_for_rescue() -> Result<PathBuf> {
     Ok(skillhold_os::modes::private_temp_dir("skillhold-output-")?.keep())
 }
 
@@ -50,8 +49,9 @@ impl Aftermath<'_> {
         let folders = changes.folders.iter().map(|(path, _)| Mutation::new(Verb::Edit, cx.scope.show(path)));
         let wanted = Vec::from_iter(wanted.chain(folders));
         // Nobody is asked to keep half of a script's work.
-        if !self.may_write() && !wanted.is_empty() && !self.missed.has_lost_work() {
-            streams.discard_typed_input();
+        let was_asked = !self.may_write() && !wanted.is_empty() && !self.missed.has_lost_work();
+        if was_asked {
+            streams.take_terminal_back();
             agree_to_changes(cx, self.prepared, self.run, &wanted)?;
         }
         if !self.may_write() {
@@ -60,6 +60,8 @@ impl Aftermath<'_> {
                 .for_each(|change| self.missed.unwritten(change.path, Some(PermissionKind::ProjectWrite.into())));
             return Ok(());
         }
+        // The project may have changed while the question waited.
+        let changes = if was_asked { layer.changes(view)? } else { changes };
         match apply(cx, &changes) {
             Ok(operation) => (self.ran.changes, self.ran.operation) = (wanted, operation),
             Err(error) => {
@@ -73,45 +75,9 @@ impl Aftermath<'_> {
         Ok(())
     }
 
-    fn may_write(&self) -> bool {
+    pub(super) fn may_write(&self) -> bool {
         self.prepared.claims.allows(PermissionKind::ProjectWrite)
     }
-
-    /// Other programs trust what the user has in `/tmp`. So a script that may not write puts there only what it was
-    /// told to.
-    pub(super) fn settle_temporary(&mut self, outputs: &[TempOutput]) -> Result<()> {
-        let named = argument_paths(self.cx, self.run);
-        let may_leave_any = self.may_write() || self.ran.background.is_some();
-        let mut rescue = None;
-        let mut aside = Vec::new();
-        for output in outputs {
-            let is_named = named.iter().any(|path| is_named_by(&output.path, path));
-            if (is_named || may_leave_any) && output.deliver(&self.cx.scope.project)? {
-                continue;
-            }
-            let folder = match &rescue {
-                Some(folder) => folder,
-                None => rescue.insert(folder_for_rescue()?),
-            };
-            output.set_aside(folder)?;
-            aside.push(output.path.display());
-            if is_named {
-                self.missed.write_elsewhere(self.cx, self.prepared, &output.path);
-            }
-        }
-        let note =
-            |folder: PathBuf| format!("what the script wrote to {} is in {}", some_of(aside, 4), folder.display());
-        self.ran.notes.extend(rescue.map(note));
-        Ok(())
-    }
-}
-
-/// An argument may name a file in the folder `entry`, or be the start of its name, as in `/tmp/page` for `/tmp/page-1.png`.
-fn is_named_by(entry: &Path, argument: &Path) -> bool {
-    let is_prefix = || entry.to_string_lossy().starts_with(&*argument.to_string_lossy());
-    argument.starts_with(entry)
-        || entry.parent() == argument.parent() && is_prefix()
-        || entry.parent() == Some(argument)
 }
 
 /// Returns the id of the operation, unless only times and permissions change.
@@ -119,6 +85,9 @@ fn apply(cx: &Context<'_>, changes: &Changes) -> Result<Option<i64>> {
     if !changes.contested.is_empty() {
         let paths = some_of(changes.contested.iter().map(|path| cx.scope.show(path)), 4);
         return Err(err!(Conflict, "another program has been writing {paths} meanwhile, so nothing was changed"));
+    }
+    if let Some(Change { path, .. }) = changes.allowed.iter().find(|change| change.path.to_str().is_none()) {
+        return Err(err!(UnsafePath, "the name {} is not UTF-8, so nothing was changed", cx.scope.show(path)));
     }
     if changes.allowed.is_empty() && changes.folders.is_empty() {
         return Ok(None);

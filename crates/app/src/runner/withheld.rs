@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use skillhold_model::OrLog;
 use skillhold_model::text::some_of;
 use skillhold_permit::{Decision, Permission, PermissionKind, PermissionScope};
-use skillhold_sandbox::{ExceededLimit, JobExit, Refusal, Sandbox, View};
+use skillhold_sandbox::{ExceededLimit, JobExit, Refusal, Sandbox, TempOutput, View};
 
 use super::ending::RunReport;
 use super::files::{ProjectAccess, argument_paths, can_bound_writes, project_access};
@@ -27,6 +27,8 @@ pub(super) struct Missed {
     needed: BTreeSet<Permission>,
     /// Those that matter only if it has failed, since programs look for much that they can do without.
     wanted: BTreeSet<Permission>,
+    /// Of those, the ones to name even if it has not.
+    done_without: BTreeSet<Permission>,
     unwritten: BTreeSet<String>,
     /// Of those, the ones that no grant opens.
     locked: BTreeSet<String>,
@@ -71,10 +73,19 @@ impl Missed {
                 }
                 Refusal::Memory => drop(missed.wanted.insert(PermissionKind::ExceedLimits.into())),
                 Refusal::Socket(path) => drop(missed.wanted.insert(at_path(PermissionKind::SocketConnect, path))),
-                Refusal::Read(path)
-                    if ended.code != 0 && missed.wanted.len() < MOST_READS && is_meant(cx, path, &words) =>
-                {
-                    missed.wanted.insert(to_read(cx, view, path.clone()));
+                Refusal::Read(path) if missed.wanted.len() < MOST_READS && is_meant(cx, path, &words) => {
+                    let permission = to_read(cx, view, path.clone());
+                    // A script that does without one of the user's files gives another result than it would outside.
+                    let is_users = path.starts_with(&cx.scope.machine.home) || is_in_project(path);
+                    missed.done_without.extend((is_users && path.is_file()).then(|| permission.clone()));
+                    missed.wanted.insert(permission);
+                }
+                Refusal::Start(path) => {
+                    missed.notes.push(format!(
+                        "the basic level cannot start {}, which is new and lies beside closed files",
+                        cx.scope.show(path)
+                    ));
+                    missed.wanted.extend(is_in_project(path).then(|| PermissionKind::SecretsRead.into()));
                 }
                 Refusal::Read(_) => {}
             }
@@ -95,6 +106,9 @@ impl Missed {
 
     /// With no `permission`, the path is locked.
     pub(super) fn write(&mut self, cx: &Context<'_>, path: &Path, permission: Option<Permission>) {
+        // LibreOffice is stopped at its lock, and never comes to the document.
+        let name = path.file_name().and_then(|name| name.to_str()?.strip_prefix(".~lock.")?.strip_suffix('#'));
+        let path = &name.map_or_else(|| path.to_owned(), |name| path.with_file_name(name));
         self.locked.extend(permission.is_none().then(|| cx.scope.show(path)));
         self.unwritten(cx.scope.show(path), permission);
     }
@@ -107,7 +121,9 @@ impl Missed {
             Some(missing) if missing != path => Some(missing),
             Some(_) => path.parent(),
         };
-        let narrowest = narrowest.filter(|folder| can_bound_writes(cx, &prepared.skill.folder, folder));
+        // What a program keeps in `/tmp` is one thing, however deep.
+        let mut choices = TempOutput::entry(path).filter(|entry| entry.exists()).into_iter().chain(narrowest);
+        let narrowest = choices.find(|folder| can_bound_writes(cx, &prepared.skill.folder, folder));
         self.write(cx, path, narrowest.map(|folder| at_path(PermissionKind::HomeWrite, folder)));
     }
 }
@@ -141,7 +157,10 @@ impl Aftermath<'_> {
         if missed.has_lost_work() {
             ran.mark_incomplete();
         }
-        let mut lacking = missed.needed;
+        // One grant for a folder covers what is in it.
+        let is_covered = |one: &Permission| missed.needed.iter().any(|other| other != one && other.covers(one));
+        let mut lacking = BTreeSet::from_iter(missed.needed.iter().filter(|one| !is_covered(one)).cloned());
+        lacking.extend(missed.done_without);
         lacking.extend(ended.has_lost_leftovers().then(|| PermissionKind::NetworkListen.into()));
         if has_failed {
             let is_default_limit = ran.limit.is_some_and(|limit| limit != ExceededLimit::Time || run.timeout.is_none());

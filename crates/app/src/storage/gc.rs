@@ -11,6 +11,7 @@ use skillhold_install::{
     mirrors_lock, real_path,
 };
 use skillhold_model::Result;
+use skillhold_os::files::bytes_under;
 use skillhold_permit::Grant;
 use skillhold_store::disk::{self, FileLock};
 use skillhold_store::{Checkout, Ledger, Operation};
@@ -178,16 +179,8 @@ fn unused(parent: &Path, in_use: &BTreeSet<PathBuf>) -> Result<SizedFolders> {
     for entry in disk::if_present(fs_err::read_dir(parent))?.into_iter().flatten() {
         let path = entry?.path();
         if path.is_dir() && !in_use.contains(&path) {
-            folders.insert((path.clone(), size_of(&path)));
+            folders.insert((path.clone(), bytes_under(&path)));
         }
     }
     Ok(folders)
-}
-
-/// Counts what it can see, since a fetch may be at work in the folder.
-fn size_of(path: &Path) -> u64 {
-    match fs_err::symlink_metadata(path) {
-        Ok(metadata) if !metadata.is_dir() => metadata.len(),
-        _ => fs_err::read_dir(path).into_iter().flatten().flatten().map(|entry| size_of(&entry.path())).sum(),
-    }
 }

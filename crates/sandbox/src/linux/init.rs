@@ -78,6 +78,7 @@ pub(super) fn live(channel: &UnixStream, isolation: Isolation, landlock: u32) ->
 /// Waits for the program, reports on it, and stays with what it may leave running.
 fn see_through(monitor: &Monitor<'_>, program: Pid, job: &Job, surroundings: &Surroundings) -> io::Result<()> {
     let mut exit = monitor.until_it_ends(program)?;
+    monitor.end_dismissed();
     let has_ended_by_itself = exit.excess.is_none() && !exit.was_cut_short && exit.code < 128;
     let has_leftovers = if has_ended_by_itself { monitor.has_leftovers() } else { Processes::any_is_left() };
     let mut record = None;
@@ -108,9 +109,10 @@ fn report(monitor: &Monitor<'_>, mut exit: JobExit, job: &Job, surroundings: &Su
     exit.refused.append(&mut broker.refused);
     exit.refused.extend(surroundings.left_at_home(&job.view).into_iter().map(Refusal::Discarded));
     exit.excess = exit.excess.or(surroundings.excess());
-    let temporary = [broker.temporary(), surroundings.left_in_temporary_folders(&job.view)].concat();
-    let is_litter =
-        |path: &PathBuf| is_disposable(path, &job.project) || path.is_symlink() || !(path.is_file() || path.is_dir());
+    let temporary = [broker.temporary(), surroundings.left_in_temporary_folders(job)].concat();
+    let is_litter = |path: &PathBuf| {
+        is_disposable(path, &job.project) || path.is_symlink() || path.exists() && !(path.is_file() || path.is_dir())
+    };
     let (litter, temporary): (Vec<_>, Vec<_>) = temporary.into_iter().partition(is_litter);
     if exit.background.is_none() {
         remove_all(&litter);

@@ -104,6 +104,18 @@ impl Monitor<'_> {
         self.limits.tasks.and_then(|_| self.processes.excess(self.limits))
     }
 
+    /// A script that has stopped a program does not mean that program's children to go on, as `npm run` leaves them.
+    pub(super) fn end_dismissed(&self) {
+        let dismissed = std::mem::take(&mut self.broker.lock().dismissed);
+        if dismissed.is_empty() || !self.has_leftovers() {
+            return;
+        }
+        let left = self.processes.inside().into_iter().filter(|process| dismissed.contains(&process.id));
+        for process in left.filter_map(|process| Pid::from_raw(process.id as i32)) {
+            rustix::process::kill_process(process, Signal::KILL).ok();
+        }
+    }
+
     /// Whether any process outlives the program by more than a moment.
     pub(super) fn has_leftovers(&self) -> bool {
         is_left_after(AFTER_EXIT)

@@ -180,6 +180,7 @@ impl RootMount {
     fn lay(&mut self, path: &Path, layer: &ViewLayer) -> io::Result<()> {
         let mount = match layer {
             ViewLayer::Link(target) => return self.link(path, target),
+            ViewLayer::Private => copy_of(&self.make(&Path::new(SCRATCH).join("home"), true)?, INERT)?,
             ViewLayer::Staged { .. } => self.private_layer(path)?,
             ViewLayer::Write => copy_of(&locate(CWD, path)?, INERT)?,
             ViewLayer::Read | ViewLayer::Socket => copy_of(&locate(CWD, path)?, READ_ONLY)?,

@@ -80,19 +80,23 @@ impl Processes {
         self.process(id).is_some()
     }
 
-    fn descends(&self, id: u32, parent_of: impl Fn(&u32) -> Option<u32>) -> bool {
-        std::iter::successors(parent_of(&id), parent_of).take(MOST_GENERATIONS).any(|parent| parent == self.own)
+    fn descends(id: u32, from: u32, parent_of: impl Fn(&u32) -> Option<u32>) -> bool {
+        std::iter::successors(parent_of(&id), parent_of).take(MOST_GENERATIONS).any(|parent| parent == from)
     }
 
     /// Whether the process or thread `id` is the sandbox's.
     pub(super) fn is_inside(&self, id: u32) -> bool {
-        self.descends(id, |id| Some(self.process(*id)?.parent))
+        Self::descends(id, self.own, |id| Some(self.process(*id)?.parent))
     }
 
     pub(super) fn inside(&self) -> Vec<Process> {
+        self.below(self.own)
+    }
+
+    pub(super) fn below(&self, top: u32) -> Vec<Process> {
         let mut all = Vec::from_iter(self.numbers_in(".").into_iter().filter_map(|id| self.process(id)));
         let parents = BTreeMap::from_iter(all.iter().map(|process| (process.id, process.parent)));
-        all.retain(|process| self.descends(process.id, |id| parents.get(id).copied()));
+        all.retain(|process| Self::descends(process.id, top, |id| parents.get(id).copied()));
         all
     }
 

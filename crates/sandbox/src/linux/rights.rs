@@ -15,6 +15,7 @@ use rustix::fs::{CWD, FileType, OFlags};
 use super::Isolation;
 use super::mounts::{DEVICES, TERMINALS, locate};
 use crate::Job;
+use crate::temp_output::is_own_folder;
 use crate::view::{COMMON, SCRATCH, SOCKETS_BY_PATH, View, ViewLayer};
 
 type Fallible<T> = Result<T, Box<dyn std::error::Error>>;
@@ -46,7 +47,7 @@ pub(super) fn ruleset(job: &Job, isolation: Isolation, streams: &[OwnedFd], land
             rules.extend(job.sees_processes.then(|| ("/proc".into(), AccessFs::ReadFile | AccessFs::ReadDir)));
             rules.extend(wholly_shown(&job.view).into_iter().map(|path| (path, AccessFs::from_read(abi))));
             // A shell opens a here-document anew, through `/dev/fd`.
-            rules.push((job.view.scratch().to_owned(), writing));
+            rules.extend(own_folders(job).map(|folder| (folder, writing)));
         }
     }
     for (path, rights) in rules {
@@ -76,19 +77,23 @@ pub(super) fn ruleset(job: &Job, isolation: Isolation, streams: &[OwnedFd], land
     Ok(ruleset)
 }
 
+fn own_folders(job: &Job) -> impl Iterator<Item = PathBuf> {
+    job.view.layers.keys().filter(|path| is_own_folder(path)).cloned()
+}
+
 fn in_the_new_root(view: &View, all: BitFlags<AccessFs>) -> Rules {
     // The program's own sockets need no right.
     let writable = all & !AccessFs::ResolveUnix;
     let scratch = [SCRATCH].into_iter().chain(COMMON).map(PathBuf::from).filter(|path| view.over(path).is_none());
     let of_layer = |(path, layer): (&PathBuf, &ViewLayer)| match layer {
         ViewLayer::Socket => Some((path.clone(), all & AccessFs::ResolveUnix)).filter(|(_, right)| !right.is_empty()),
-        _ => layer.is_writable().then(|| (path.clone(), writable)),
+        _ => (layer.is_writable() || *layer == ViewLayer::Private).then(|| (path.clone(), writable)),
     };
     scratch.map(|path| (path, writable)).chain(view.layers.iter().filter_map(of_layer)).collect()
 }
 
 /// The highest paths that are shown with all that is under them. Landlock cannot take a right away further down.
-fn wholly_shown(view: &View) -> Vec<PathBuf> {
+pub(super) fn wholly_shown(view: &View) -> Vec<PathBuf> {
     let covered = Vec::from_iter(view.layers.iter().filter(|(_, layer)| layer.covers()).map(|(path, _)| path));
     let tops = view.layers.iter().filter(|(_, layer)| layer.shows() && **layer != ViewLayer::Socket);
     let is_under_shown =

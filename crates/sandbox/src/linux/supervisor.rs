@@ -213,7 +213,8 @@ fn with_output(
     let scratch = mounts.next().map(Arc::new);
     let output = |path: PathBuf| {
         let held = scratch.as_deref().map_or_else(|| path.clone(), |scratch| mounts::common_part(&top(scratch), &path));
-        TempOutput { path, held, _mount: scratch.clone() }
+        let copied = job.earlier_output.contains(&path).then_some(started);
+        TempOutput { path, held, copied, _mount: scratch.clone() }
     };
     let layer =
         |mount| Layer { project: job.project.clone(), upper: top(&mount).join(overlay::UPPER), started, _mount: mount };
@@ -237,7 +238,7 @@ fn would_work_outside(refusal: &Refusal) -> bool {
         // Making a folder with its parents stops at the first that the sandbox lacks.
         Refusal::Create(path) => path.is_dir() || path.parent().is_some_and(Path::exists) && may_change(path),
         Refusal::Foreign(path) => may_change(path),
-        Refusal::Discarded(_) | Refusal::Socket(_) | Refusal::Listen(_) | Refusal::Memory => true,
+        Refusal::Discarded(_) | Refusal::Start(_) | Refusal::Socket(_) | Refusal::Listen(_) | Refusal::Memory => true,
     }
 }
 

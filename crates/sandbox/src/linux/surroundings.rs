@@ -1,16 +1,20 @@
 //! The files around a program: a new root, or the machine's own with a scratch folder. Also what it leaves in them.
 
+use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use rustix::thread::CapabilitySet;
 use skillhold_model::Result;
 
-use super::failed;
-use super::mounts::{RootMount, system};
+use super::mounts::{RootMount, common_part, system};
 use super::processes::Processes;
-use crate::disposable::is_disposable_at_home;
+use super::{failed, sys};
+use crate::disposable::{is_disposable_at_home, leads_to_disposable};
+use crate::temp_output::{OWN_FOLDER, is_litter, is_own_folder, mirror};
 use crate::view::{COMMON, SCRATCH, View, ViewLayer};
 use crate::{ExceededLimit, Job};
 
@@ -24,11 +28,22 @@ pub(super) enum Surroundings {
     },
     OnTheMachine {
         _scratch: RemovedAfterwards,
+        temporary: RemovedIfLitter,
     },
 }
 
 /// Unlike a `TempDir`, it also goes if the program has left read-only folders in it.
 pub(super) struct RemovedAfterwards(PathBuf);
+
+pub(super) struct RemovedIfLitter(PathBuf);
+
+impl Drop for RemovedIfLitter {
+    fn drop(&mut self) {
+        if is_litter(&self.0, &self.0) {
+            skillhold_store::disk::remove(&self.0).ok();
+        }
+    }
+}
 
 impl Drop for RemovedAfterwards {
     fn drop(&mut self) {
@@ -36,10 +51,17 @@ impl Drop for RemovedAfterwards {
     }
 }
 
+/// Makes a `$TMPDIR` in `folder`, and returns its name.
+fn own_name(folder: &Path) -> io::Result<OsString> {
+    let private = std::fs::Permissions::from_mode(0o700);
+    let made =
+        tempfile::Builder::new().prefix(OWN_FOLDER).rand_bytes(10).permissions(private).tempdir_in(folder)?.keep();
+    Ok(made.file_name().unwrap_or_default().to_owned())
+}
+
 fn finish(job: &mut Job, scratch: &Path) {
     job.view = job.view.finished(&job.folder, scratch);
     job.variables.push(("HOME".into(), job.view.inner_home().into()));
-    job.variables.push(("TMPDIR".into(), scratch.join("tmp").into()));
 }
 
 impl Surroundings {
@@ -48,6 +70,16 @@ impl Surroundings {
         finish(job, Path::new(SCRATCH));
         let processes = root.add_processes(job.sees_processes).map_err(failed("mount /proc"))?;
         let scratch = root.add_scratch(job.limits.memory).map_err(failed("make its scratch folder"))?;
+        let inside = |path: &Path| common_part(Path::new(&sys::path_of(&scratch)), path);
+        for path in job.earlier_output.iter().filter(|path| job.view.over(path).is_none()) {
+            mirror(path, &inside(path), None).map_err(failed("copy an earlier run's output"))?;
+        }
+        // Where the machine's `/tmp` is shown, none can be made there.
+        let own = match job.view.over(Path::new(COMMON[0])) {
+            None => Path::new(COMMON[0]).join(own_name(&inside(Path::new(COMMON[0]))).map_err(failed("make $TMPDIR"))?),
+            Some(_) => Path::new(SCRATCH).join("tmp"),
+        };
+        job.variables.push(("TMPDIR".into(), own.into()));
         root.add(&job.view).map_err(failed("mount"))?;
         let layer = root.enter().map_err(failed("enter its root"))?;
         Ok((Self::Mounted { scratch, layer }, Processes::new(processes)))
@@ -59,8 +91,8 @@ impl Surroundings {
         require_tracing(&processes)?;
         rustix::process::set_child_subreaper(Some(rustix::process::getpid())).map_err(failed("adopt orphans"))?;
         rustix::process::chdir("/").map_err(failed("leave its folder"))?;
-        let scratch = make_scratch(job).map_err(failed("make its scratch folder"))?;
-        Ok((Self::OnTheMachine { _scratch: scratch }, processes))
+        let surroundings = make_scratch(job).map_err(failed("make its scratch folder"))?;
+        Ok((surroundings, processes))
     }
 
     pub(super) fn mounts(&self) -> Vec<BorrowedFd<'_>> {
@@ -88,7 +120,12 @@ impl Surroundings {
                     continue;
                 }
                 match entry.file_type() {
-                    Ok(kind) if kind.is_dir() => folders.push(path),
+                    Ok(kind) if kind.is_dir() => {
+                        let is_empty = fs_err::read_dir(&path).is_ok_and(|mut entries| entries.next().is_none());
+                        let is_made = is_empty && !path.strip_prefix(&home).is_ok_and(leads_to_disposable);
+                        lost.extend(view.in_real_home(&path).filter(|real| is_made && !view.layers.contains_key(real)));
+                        folders.push(path);
+                    }
                     Ok(kind) if kind.is_file() || kind.is_symlink() => lost.extend(view.in_real_home(&path)),
                     _ => {}
                 }
@@ -97,13 +134,19 @@ impl Surroundings {
         lost
     }
 
-    /// What it has put in its private `/tmp` and `/var/tmp`.
-    pub(super) fn left_in_temporary_folders(&self, view: &View) -> Vec<PathBuf> {
-        let folders = COMMON
-            .into_iter()
-            .filter(|own| matches!(self, Self::Mounted { .. }) && view.over(Path::new(own)).is_none());
-        let entries = folders.filter_map(|folder| fs_err::read_dir(folder).ok()).flatten().flatten();
-        entries.map(|entry| entry.path()).filter(|path| view.over(path).is_none()).collect()
+    /// What it has left in temporary folders, but for the names that the broker has made.
+    pub(super) fn left_in_temporary_folders(&self, job: &Job) -> Vec<PathBuf> {
+        let mut left = match self {
+            Self::OnTheMachine { temporary, .. } => BTreeSet::from([temporary.0.clone()]),
+            Self::Mounted { .. } => {
+                let folders = COMMON.into_iter().filter(|own| job.view.over(Path::new(own)).is_none());
+                let entries = folders.filter_map(|folder| fs_err::read_dir(folder).ok()).flatten().flatten();
+                let paths = entries.map(|entry| entry.path()).chain(job.earlier_output.iter().cloned());
+                paths.filter(|path| job.view.over(path).is_none()).collect()
+            }
+        };
+        left.retain(|path| !is_own_folder(path) || job.earlier_output.contains(path) || !is_litter(path, path));
+        left.into_iter().collect()
     }
 }
 
@@ -119,11 +162,15 @@ fn require_tracing(processes: &Processes) -> Result<()> {
     }
 }
 
-fn make_scratch(job: &mut Job) -> io::Result<RemovedAfterwards> {
+fn make_scratch(job: &mut Job) -> io::Result<Surroundings> {
     let scratch = RemovedAfterwards(fs_err::canonicalize(skillhold_os::modes::private_temp_dir("skillhold-")?.keep())?);
     finish(job, &scratch.0);
     let home = job.view.private_home();
-    [&home, &scratch.0.join("tmp")].into_iter().try_for_each(fs_err::create_dir)?;
+    fs_err::create_dir(&home)?;
+    let temporary = fs_err::canonicalize(COMMON[0])?;
+    let temporary = RemovedIfLitter(temporary.join(own_name(&temporary)?));
+    job.variables.push(("TMPDIR".into(), temporary.0.clone().into()));
+    job.view.put(temporary.0.clone(), ViewLayer::Write);
     for (path, layer) in &job.view.layers {
         match layer {
             ViewLayer::Link(target)
@@ -144,5 +191,5 @@ fn make_scratch(job: &mut Job) -> io::Result<RemovedAfterwards> {
     }
     job.view.put(scratch.0.clone(), ViewLayer::Write);
     system().layers.into_iter().for_each(|(path, layer)| job.view.put(path, layer));
-    Ok(scratch)
+    Ok(Surroundings::OnTheMachine { _scratch: scratch, temporary })
 }

@@ -54,7 +54,7 @@ pub(super) fn profile(view: &View, proxy_port: u16, sees_processes: bool) -> Res
             }
             // Seatbelt cannot put other text in a file's place.
             ViewLayer::Hidden | ViewLayer::Text(_) => format!("(deny file-read* file-write* (subpath {name}))"),
-            ViewLayer::Link(_) | ViewLayer::Blank => continue,
+            ViewLayer::Link(_) | ViewLayer::Blank | ViewLayer::Private => continue,
         });
         if matches!(layer, ViewLayer::Locked | ViewLayer::Hidden | ViewLayer::Text(_)) {
             pinned.extend(path.ancestors().skip(1).filter(|folder| view.over(folder) == Some(&ViewLayer::Write)));

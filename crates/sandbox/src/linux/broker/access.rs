@@ -1,6 +1,7 @@
 //! What the program may do to a path, by the view and by what it has made so far.
 
 use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{CWD, Mode, OFlags, ResolveFlags};
@@ -10,6 +11,7 @@ use super::caller::kind_at;
 use crate::Job;
 use crate::disposable::is_hidden;
 use crate::linux::Isolation;
+use crate::linux::rights::wholly_shown;
 use crate::temp_output::{self, temporary_entry};
 use crate::view::{COMMON, SCRATCH, View, ViewLayer, folded, is_system};
 
@@ -20,6 +22,8 @@ pub(super) struct Access {
     /// The paths that stay as they are inside a writable folder, and those that are not shown. Both are in lower case.
     pinned: Vec<PathBuf>,
     covered: Vec<PathBuf>,
+    /// With no mounts, the paths under which Landlock lets it start programs.
+    startable: Vec<PathBuf>,
     /// Its own names in the machine's temporary folders.
     pub made: BTreeSet<PathBuf>,
 }
@@ -33,7 +37,31 @@ impl Access {
     pub(super) fn new(job: &Job, isolation: Isolation) -> Self {
         let view = job.view.clone();
         let covered = view.layers.iter().filter(|(_, layer)| layer.covers()).map(|(path, _)| folded(path)).collect();
-        Self { pinned: view.pinned(), covered, view, project: job.project.clone(), isolation, made: BTreeSet::new() }
+        let startable = if isolation == Isolation::Broker { wholly_shown(&view) } else { Vec::new() };
+        Self {
+            startable,
+            pinned: view.pinned(),
+            covered,
+            view,
+            project: job.project.clone(),
+            isolation,
+            made: BTreeSet::new(),
+        }
+    }
+
+    /// With mounts, whether a read of `written` is sure enough to be no refusal. Most are, and this takes no system call.
+    pub(super) fn needs_no_watching(&self, written: &Path) -> bool {
+        let leads_to_closed = |part: &OsStr| {
+            part == ".."
+                || self.covered.iter().any(|path| path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(part)))
+        };
+        self.isolation == Isolation::Namespaces
+            && !written.iter().any(leads_to_closed)
+            && (written.is_relative() || self.view.over(written).is_some_and(ViewLayer::shows))
+    }
+
+    pub(super) fn can_start(&self, path: &Path) -> bool {
+        self.startable.iter().any(|top| path.starts_with(top))
     }
 
     /// Whether the kernel can be left to open `spelled` for reading, with no closer look.
@@ -78,7 +106,8 @@ impl Access {
     pub(super) fn is_scratch(&self, path: &Path) -> bool {
         match self.isolation {
             Isolation::Namespaces => {
-                self.view.over(path).is_none() && COMMON.iter().chain([&SCRATCH]).any(|own| path.starts_with(own))
+                let is_own = || COMMON.iter().chain([&SCRATCH]).any(|own| path.starts_with(own));
+                self.view.over(path).map_or_else(is_own, |layer| *layer == ViewLayer::Private)
             }
             Isolation::Broker => temporary_entry(path).is_some_and(|entry| {
                 let is_earlier = || self.view.over(path).is_none() && temp_output::is_from(entry, &self.project);

@@ -1,6 +1,6 @@
 //! The thread that made a call: its memory, its descriptors, and the paths that it means.
 
-use std::cell::OnceCell;
+use std::cell::RefCell;
 use std::ffi::OsString;
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
@@ -25,7 +25,7 @@ const OWN_NAMES: [(&str, &str); 6] = [
 pub(super) struct Caller<'a> {
     pub processes: &'a Processes,
     pub thread: u32,
-    memory: OnceCell<Option<OwnedFd>>,
+    memory: RefCell<Option<OwnedFd>>,
 }
 
 /// A path with no link in it, but perhaps its last part.
@@ -56,15 +56,25 @@ pub(super) fn kind_at(path: &Path) -> Option<FileType> {
 }
 
 impl<'a> Caller<'a> {
-    pub(super) fn new(processes: &'a Processes, thread: u32) -> Self {
-        Self { processes, thread, memory: OnceCell::new() }
+    pub(super) fn new(processes: &'a Processes, thread: u32, memory: Option<OwnedFd>) -> Self {
+        Self { processes, thread, memory: RefCell::new(memory) }
+    }
+
+    pub(super) fn into_memory(self) -> Option<OwnedFd> {
+        self.memory.into_inner()
     }
 
     /// Up to `length` bytes at `address`.
     pub(super) fn bytes(&self, address: u64, length: usize) -> Option<Vec<u8>> {
-        let memory = self.memory.get_or_init(|| self.processes.open(&format!("{}/mem", self.thread))).as_ref()?;
         let mut bytes = vec![0; length];
-        let read = rustix::io::pread(memory, &mut bytes, address).ok()?;
+        let mut memory = self.memory.borrow_mut();
+        let mut read_from =
+            |memory: &OwnedFd| rustix::io::pread(memory, &mut bytes, address).ok().filter(|read| *read > 0);
+        // What was opened before an `exec` reads as empty.
+        let read = memory
+            .as_ref()
+            .and_then(&mut read_from)
+            .or_else(|| read_from(memory.insert(self.processes.open(&format!("{}/mem", self.thread))?)))?;
         bytes.truncate(read);
         Some(bytes)
     }
@@ -101,12 +111,15 @@ impl<'a> Caller<'a> {
         self.processes.link(&format!("{}/{link}", self.thread))
     }
 
-    /// The absolute path that `argument` spells, with its links still in it.
-    pub(super) fn spelled(&self, argument: PathArgument) -> Option<PathBuf> {
-        let text = if argument.address == 0 { OsString::new() } else { self.text(argument.address)? };
-        match text.is_empty() {
+    pub(super) fn written(&self, argument: PathArgument) -> Option<PathBuf> {
+        if argument.address == 0 { Some(PathBuf::new()) } else { self.text(argument.address).map(PathBuf::from) }
+    }
+
+    /// The absolute path that `argument` spells as `written`, with its links still in it.
+    pub(super) fn spelled(&self, argument: PathArgument, written: PathBuf) -> Option<PathBuf> {
+        match written.as_os_str().is_empty() {
             true => self.opened(argument.folder).filter(|path| argument.may_be_empty && path.is_absolute()),
-            false => self.absolute(argument.folder, text.into()),
+            false => self.absolute(argument.folder, written),
         }
     }
 

@@ -22,6 +22,8 @@ pub(super) struct PathArgument {
 pub(super) enum FileAction {
     /// Asks whether it exists, or what it is.
     Look,
+    /// Starts it as a program.
+    Start,
     Open {
         flags: OFlags,
         mode: u32,
@@ -70,7 +72,7 @@ impl FileAction {
     pub(super) fn writes(self) -> bool {
         let writing = OFlags::WRONLY | OFlags::RDWR | OFlags::CREATE | OFlags::TRUNC;
         match self {
-            Self::Look => false,
+            Self::Look | Self::Start => false,
             Self::Open { flags, .. } => flags.intersects(writing) && !flags.contains(OFlags::PATH),
             _ => true,
         }
@@ -108,9 +110,10 @@ impl FileAction {
     }
 }
 
-/// The calls that [`FileCall::decode`] knows. Where mounts hide files, a look needs no answer of ours.
+/// The calls that [`FileCall::decode`] knows. Where mounts hide files, a look or a start needs no answer of ours.
 pub(super) fn numbers(isolation: Isolation) -> Vec<c_long> {
-    let is_needed = |call: FileCall| isolation == Isolation::Broker || !matches!(call.action, FileAction::Look);
+    let is_needed =
+        |call: FileCall| isolation == Isolation::Broker || !matches!(call.action, FileAction::Look | FileAction::Start);
     (0..NEWER_CALLS.into()).filter(|number| FileCall::decode(*number, [0; 6]).is_some_and(is_needed)).collect()
 }
 
@@ -137,6 +140,7 @@ impl FileCall {
         let here = AT_FDCWD as u64;
         let (at, action) = match number {
             libc::SYS_newfstatat | libc::SYS_faccessat2 => (file(a, b, d), Look),
+            libc::SYS_execve => (file(here, a, 0), Start),
             libc::SYS_statx => (file(a, b, c), Look),
             libc::SYS_faccessat => (file(a, b, 0), Look),
             libc::SYS_openat => open(a, b, c, d),

@@ -19,11 +19,15 @@ use crate::view::{COMMON, ViewLayer, is_ours};
 impl Broker {
     /// `None` where its paths cannot be read.
     pub(super) fn file_call(&mut self, caller: &Caller<'_>, &FileCall { at, action }: &FileCall) -> Option<Reply> {
-        let spelled = caller.spelled(at)?;
+        let written = caller.written(at)?;
+        if !action.writes() && self.access.needs_no_watching(&written) {
+            return Some(Reply::Pass);
+        }
+        let spelled = caller.spelled(at, written)?;
         if !action.writes() && self.access.is_plainly_readable(&spelled) {
             return Some(Reply::Pass);
         }
-        let is_reading = matches!(action, FileAction::Look | FileAction::Open { .. });
+        let is_reading = matches!(action, FileAction::Look | FileAction::Start | FileAction::Open { .. });
         let last = spelled.as_os_str().as_bytes().rsplit(|byte| *byte == b'/').next();
         let target = match last {
             Some(b"" | b"." | b"..") if is_reading => caller.target(&spelled, true)?,
@@ -49,6 +53,13 @@ impl Broker {
         let real = self.access.view.in_real_home(&target.path).filter(|_| target.kind.is_none());
         if let Some(path) = real.or_else(|| (!is_shown).then(|| target.path.clone())) {
             self.note(Refusal::Read(path));
+        }
+        if matches!(action, FileAction::Start)
+            && can_read
+            && target.kind.is_some()
+            && !self.access.can_start(&target.path)
+        {
+            self.note(Refusal::Start(target.path.clone()));
         }
         match (action, layer) {
             _ if self.isolation == Isolation::Namespaces => Reply::Pass,
@@ -85,7 +96,7 @@ impl Broker {
     }
 
     fn write(&mut self, caller: &Caller<'_>, target: &Target, action: FileAction) -> Option<Reply> {
-        let locate = |at: PathArgument| caller.target(&caller.spelled(at)?, at.follows);
+        let locate = |at: PathArgument| caller.target(&caller.spelled(at, caller.written(at)?)?, at.follows);
         let from = match action {
             FileAction::Link { from } | FileAction::Rename { from, .. } => Some(locate(from)?),
             _ => None,
@@ -101,6 +112,9 @@ impl Broker {
             _ => None,
         };
         if let Some(errno) = fails_anyway {
+            // What the private home folder lacks, the real one may have.
+            let real = self.access.view.in_real_home(&from.as_ref().unwrap_or(target).path);
+            real.filter(|_| errno == Errno::NOENT).into_iter().for_each(|path| self.note(Refusal::Write(path)));
             return Some(errno.into());
         }
         let is_refused = |one: &&Target| {
@@ -112,7 +126,7 @@ impl Broker {
             return Some(self.refuse(caller, refused, action, refused.path != target.path).into());
         }
         if self.isolation == Isolation::Namespaces {
-            return Some(self.write_in_layer(target, from.as_ref(), action));
+            return Some(self.write_under_mounts(target, from.as_ref(), action));
         }
         if action.creates() {
             caller.lend_umask()?;
@@ -137,16 +151,23 @@ impl Broker {
         // With mounts, a folder that is missing here may exist outside.
         let fails_outside = lacks_folder && self.isolation == Isolation::Broker;
         if !fails_outside && !action.makes_unnamed_file() && !caller.only_refreshes_index(&refused.path) {
-            self.note(if creates { Refusal::Create } else { Refusal::Write }(refused.path.clone()));
+            let path = self.access.view.in_real_home(&refused.path).unwrap_or_else(|| refused.path.clone());
+            self.note(if creates { Refusal::Create } else { Refusal::Write }(path));
         }
         // A program that makes a folder with its parents goes by the first of these.
         if lacks_folder || refused.kind.is_none() && !creates { Errno::NOENT } else { Errno::ROFS }
     }
 
-    /// The kernel makes the call, but for the two things that a private layer cannot do.
-    fn write_in_layer(&mut self, target: &Target, from: Option<&Target>, action: FileAction) -> Reply {
+    /// The kernel makes the call, but for what mounts and a private layer cannot do.
+    fn write_under_mounts(&mut self, target: &Target, from: Option<&Target>, action: FileAction) -> Reply {
         let is_staged = |path: &Path| matches!(self.access.view.over(path), Some(ViewLayer::Staged { .. }));
         let both = || [target].into_iter().chain(from);
+        let is_mount = |one: &&Target| self.access.view.layers.get(&one.path) == Some(&ViewLayer::Write);
+        let unlinks = matches!(action, FileAction::Remove { .. } | FileAction::Rename { .. });
+        if let Some(mount) = both().find(is_mount).filter(|_| unlinks) {
+            self.note(Refusal::Write(mount.path.clone()));
+            return Reply::Pass;
+        }
         let foreign = both().flat_map(|one| one.path.ancestors().take_while(|path| is_staged(path)));
         if let Some(path) = foreign.into_iter().find(|path| overlay::is_foreign(path)) {
             self.note(Refusal::Foreign(path.to_owned()));
@@ -197,7 +218,7 @@ fn make_call(caller: &Caller<'_>, target: &Target, from: Option<&Target>, action
     let bits = |mode: u32| Mode::from(mode & 0o1777);
     let itself = AtFlags::SYMLINK_NOFOLLOW;
     Ok(Reply::Done(match action {
-        FileAction::Look => Err(Errno::INVAL),
+        FileAction::Look | FileAction::Start => Err(Errno::INVAL),
         FileAction::Open { flags, mode } => return Ok(open(target.clone(), flags, bits(mode))),
         FileAction::MakeFolder { mode } => rustix::fs::mkdirat(folder, name, bits(mode)),
         FileAction::MakeNode { mode } if FileType::from_raw_mode(mode) == FileType::Fifo => {

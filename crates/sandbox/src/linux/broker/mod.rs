@@ -36,7 +36,7 @@ const MOST_REMEMBERED: usize = 256;
 /// The calls to hand over. `checks_sockets` says whether Landlock is too old to tell one Unix socket from another.
 pub(super) fn calls(isolation: Isolation, checks_sockets: bool) -> Vec<c_long> {
     let mut calls = file_call::numbers(isolation);
-    calls.push(libc::SYS_mmap);
+    calls.extend([libc::SYS_mmap, libc::SYS_kill]);
     match isolation {
         Isolation::Namespaces => calls.extend(checks_sockets.then_some(libc::SYS_connect)),
         Isolation::Broker => calls.extend(sockets::CALLS.into_iter().chain(other_processes::CALLS)),
@@ -66,6 +66,10 @@ pub(super) struct Broker {
     access: Access,
     pub sockets: Sockets,
     pub refused: BTreeSet<Refusal>,
+    /// The processes under each that the program has told to end.
+    pub dismissed: BTreeSet<u32>,
+    /// The memory of the thread that made the last call, which is likely to make the next.
+    memory: Option<(u32, OwnedFd)>,
     /// When a write to the project was first refused.
     pub blocked_since: Option<Instant>,
 }
@@ -78,7 +82,16 @@ impl SharedBroker {
     pub(super) fn new(job: &Job, isolation: Isolation, processes: Arc<Processes>, sockets: Sockets) -> Self {
         let access = Access::new(job, isolation);
         let refused = BTreeSet::new();
-        Self(Arc::new(Mutex::new(Broker { isolation, processes, access, sockets, refused, blocked_since: None })))
+        Self(Arc::new(Mutex::new(Broker {
+            isolation,
+            processes,
+            access,
+            sockets,
+            refused,
+            dismissed: BTreeSet::new(),
+            memory: None,
+            blocked_since: None,
+        })))
     }
 
     pub(super) fn lock(&self) -> MutexGuard<'_, Broker> {
@@ -89,9 +102,13 @@ impl SharedBroker {
     pub(super) fn serve(&self, listener: OwnedFd) {
         sys::wake_on_the_same_processor(listener.as_fd());
         let listener = Arc::new(listener);
-        while sys::awaits_answer(listener.as_fd()) {
-            // These two fail only when the caller has just been killed or interrupted.
-            let Ok(call) = sys::next_call(listener.as_fd()) else { continue };
+        loop {
+            // Both steps fail when the caller has just been killed or interrupted.
+            let call = match sys::next_call(listener.as_fd()) {
+                Ok(call) => call,
+                Err(_) if sys::awaits_answer(listener.as_fd()) => continue,
+                Err(_) => return,
+            };
             let reply = self.lock().answer(call.pid, call.data.nr.into(), call.data.args);
             send(&listener, call.id, reply).ok();
         }
@@ -116,19 +133,30 @@ fn send(listener: &Arc<OwnedFd>, id: u64, reply: Reply) -> io::Result<()> {
 impl Broker {
     fn answer(&mut self, thread: u32, number: c_long, arguments: [u64; 6]) -> Reply {
         let processes = Arc::clone(&self.processes);
-        let caller = Caller::new(&processes, thread);
+        let memory = self.memory.take().filter(|(last, _)| *last == thread).map(|(_, memory)| memory);
+        let caller = Caller::new(&processes, thread, memory);
+        let reply = self.reply(&caller, number, arguments);
+        self.memory = caller.into_memory().map(|memory| (thread, memory));
+        reply
+    }
+
+    fn reply(&mut self, caller: &Caller<'_>, number: c_long, arguments: [u64; 6]) -> Reply {
         if let Some(call) = FileCall::decode(number, arguments) {
             // Landlock has no say in a file's mode, owner or times.
             let is_guarded = self.isolation == Isolation::Namespaces || !call.action.sets_attributes();
             let unanswered = if is_guarded { Reply::Pass } else { Errno::PERM.into() };
-            self.file_call(&caller, &call).unwrap_or(unanswered)
+            self.file_call(caller, &call).unwrap_or(unanswered)
         } else if number == libc::SYS_mmap {
             self.note(Refusal::Memory);
             Reply::Pass
         } else if sockets::CALLS.contains(&number) {
-            self.socket_call(&caller, number, arguments).unwrap_or_else(Reply::from)
+            self.socket_call(caller, number, arguments).unwrap_or_else(Reply::from)
         } else {
-            other_processes::answer(&processes, number, arguments)
+            self.dismissed.extend(other_processes::dismissed(caller.processes, number, arguments));
+            match self.isolation {
+                Isolation::Namespaces => Reply::Pass,
+                Isolation::Broker => other_processes::answer(caller.processes, number, arguments),
+            }
         }
     }
 

@@ -8,8 +8,8 @@ use rustix::io::Errno;
 use super::Reply;
 use crate::linux::processes::Processes;
 
-pub(super) const CALLS: [c_long; 11] = [
-    libc::SYS_kill,
+/// Beside `kill`, which is handed over at both levels.
+pub(super) const CALLS: [c_long; 10] = [
     libc::SYS_tkill,
     libc::SYS_tgkill,
     libc::SYS_rt_sigqueueinfo,
@@ -22,6 +22,13 @@ pub(super) const CALLS: [c_long; 11] = [
     libc::SYS_sched_setscheduler,
 ];
 const IOPRIO_WHO_PROCESS: i32 = 1;
+
+/// The processes under the one that the call tells to end, if it does.
+pub(super) fn dismissed(processes: &Processes, number: c_long, [target, signal, ..]: [u64; 6]) -> Vec<u32> {
+    let ends = number == libc::SYS_kill && [libc::SIGINT, libc::SIGKILL, libc::SIGTERM].contains(&(signal as i32));
+    let below = (ends && processes.is_inside(target as u32)).then(|| processes.below(target as u32));
+    below.into_iter().flatten().map(|process| process.id).collect()
+}
 
 pub(super) fn answer(processes: &Processes, number: c_long, [first, second, ..]: [u64; 6]) -> Reply {
     let target = match number {

@@ -114,3 +114,16 @@ fn a_server_on_every_address_is_not_reached_from_another_machine() {
     command.args(["-rn", "bash", "-c", steps]).arg(&lab.binary).env("PATH", "/usr/sbin:/usr/bin:/bin");
     assert_eq!(Run::of(&mut command).exits(0).stdout, "no secret\nrefused\nunconfined\n");
 }
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn the_children_of_a_program_that_it_has_stopped_are_not_meant_to_stay() {
+    let lab = Lab::new();
+    if is_basic() {
+        lab.grant("network.listen");
+    }
+    let code = "launcher = subprocess.Popen('python3 -um http.server -b 127.0.0.1 0; true', shell=True, stdout=subprocess.PIPE)
+launcher.stdout.readline(); launcher.terminate(); launcher.wait()";
+    assert_eq!(lab.py(code).exits(0).stderr, "");
+    assert!(listed(&lab).is_empty());
+}

@@ -17,7 +17,7 @@ fn it_reads_its_folder_and_the_project_and_writes_a_scratch_folder_of_its_own() 
         let run = lab.sh("cat data/notes.txt $(dirname $0)/SKILL.md .claude/skills/a/SKILL.md; pwd").exits(0);
         run.says("notes---").says(&lab.fill("ROOT/project\n"));
         let code = format!(
-            "mkdir ~/.cache; for f in {{$TMPDIR,~/.cache,/tmp,/var/tmp,/dev/shm}}/{}; do
+            "mkdir ~/.cache; for f in {{~/.cache,/tmp,/var/tmp,/dev/shm}}/{}; do
                  test ! -e $f && echo x > $f || exit 1
              done",
             lab.unique_name()

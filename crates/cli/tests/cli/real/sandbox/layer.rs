@@ -112,3 +112,40 @@ fn what_another_program_writes_meanwhile_is_not_lost() {
     writeln!(held, "server").unwrap();
     assert_eq!(lab.read("project/log"), "old\neditor\nscript\nserver\n");
 }
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn an_edit_made_while_the_question_waits_is_kept_and_ctrl_c_ends_the_question() {
+    let lab = Lab::new();
+    lab.write("project/notes", "old\n");
+    let asked = || {
+        let mut terminal = at_terminal(&lab, "run a do.sh -- 'echo script >> notes'");
+        terminal.exp_string("Allow that?").unwrap();
+        terminal
+    };
+    let mut terminal = asked();
+    terminal.send_control('c').unwrap();
+    terminal.exp_eof().unwrap();
+    assert_eq!(lab.read("project/notes"), "old\n");
+
+    let mut terminal = asked();
+    std::thread::sleep(std::time::Duration::from_millis(20));
+    lab.write("project/notes", "mine\n");
+    terminal.send_line("o").unwrap();
+    let said = terminal.exp_eof().unwrap();
+    assert!(said.contains("another program has been writing notes") && lab.read("project/notes") == "mine\n", "{said}");
+    fs_err::remove_dir_all(said.split_whitespace().find(|word| word.contains("skillhold-output-")).unwrap()).unwrap();
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn an_unreadable_file_is_applied_and_a_name_that_cannot_be_undone_is_named() {
+    for lab in Lab::both() {
+        lab.grant("filesystem.project.write");
+        lab.sh("echo 1 > closed; chmod 000 closed").exits(0);
+        assert_eq!(lab.read("project/closed"), "1\n");
+        let odd = lab.sh("echo ok > good; echo x > $'caf\\xe9'").exits(125).says("is not UTF-8").says("--in-place");
+        assert!(odd.rescued().join("good").exists());
+        odd.clear_rescued();
+    }
+}

@@ -156,3 +156,65 @@ fn what_another_program_has_in_tmp_is_neither_read_nor_replaced() {
     assert_eq!(fs_err::read_to_string(&file).unwrap(), "CANARY");
     fs_err::remove_file(&file).unwrap();
 }
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn a_skill_goes_on_with_its_own_files_in_tmp() {
+    let lab = Lab::new();
+    lab.grant("filesystem.project.write");
+    let file = format!("/tmp/{}", lab.unique_name());
+    for word in ["one", "two"] {
+        lab.sh(&format!("echo {word} >> {file}")).exits(0);
+    }
+    assert_eq!(fs_err::read_to_string(&file).unwrap(), "one\ntwo\n");
+    lab.sh(&format!("rm {file}; mkdir {file}; echo x > {file}/stale")).exits(0);
+    lab.sh(&format!("rm -r {file}; mkdir {file}; echo x > {file}/fresh")).exits(0);
+    assert_eq!(lab.tool("ls", &[&file]).trim(), "fresh");
+    lab.sh(&format!("rm -r {file}")).exits(0);
+    assert!(!Path::new(&file).exists());
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn output_in_tmpdir_is_where_the_script_says_and_an_empty_tmpdir_goes() {
+    let lab = Lab::new();
+    let said = lab.sh("f=$(mktemp); echo report > $f; echo $f").exits(0).stdout;
+    let file = Path::new(said.trim());
+    assert_eq!(fs_err::read_to_string(file).unwrap(), "report\n");
+    fs_err::remove_dir_all(file.parent().unwrap()).unwrap();
+    let folder = lab.sh("mktemp -d > /dev/null; echo $TMPDIR").exits(0).stdout;
+    crate::world::eventually(|| !Path::new(folder.trim()).exists());
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn what_a_script_misses_in_the_real_home_folder_is_named_though_it_goes_on() {
+    let lab = Lab::new();
+    lab.write("home/.config/kit/settings.json", "");
+    let file = lab.fill("ROOT/home/.config/kit/settings.json");
+    let reading = missed(&lab, "cat ~/.config/kit/settings.json || echo default", 0);
+    assert_eq!(reading.0, [format!("filesystem.home.read:{file}")]);
+    let removing = missed(&lab, "unlink ~/.config/kit/settings.json; true", 125);
+    assert_eq!(removing.0, [format!("filesystem.home.write:{file}")]);
+
+    lab.grant("filesystem.home.write:~/.config/kit");
+    assert_eq!(missed(&lab, "rm -rf ~/.config/kit; true", 125), (vec![], vec!["~/.config/kit".into()]));
+    if !is_basic() {
+        lab.write("home/.config/kit/settings.json", "");
+        assert_eq!(lab.sh("find ~/.config/kit -type f").exits(0).stdout.trim(), file);
+    }
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn a_program_that_it_has_just_made_starts_or_the_cause_is_named() {
+    let lab = Lab::new();
+    lab.write("project/.env", "");
+    lab.grant("filesystem.project.write");
+    let build = "rm -f made; cp /bin/true made && ./made";
+    if is_basic() {
+        lab.sh(build).exits(126).says("cannot start made").says("permit grant a identity.secrets.read");
+        lab.grant("identity.secrets.read");
+    }
+    lab.sh(build).exits(0);
+}
