@@ -211,8 +211,9 @@ fn declared_and_inferred(cx: &Context<'_>, skill: &Inspected) -> Vec<Permission>
     };
     let parse = |text: &str| typed_permissions(cx, &[text.to_owned()], true).ok()?.pop();
     let inspections = skillhold_audit::inspect(&[(skill.name.as_str(), &skill.files)]);
-    let inferred =
-        inspections.iter().flat_map(|found| found.needs.keys()).filter_map(|need| needed_permission(need, parse));
+    let of_scripts =
+        inspections.iter().flat_map(|found| &found.needs).filter(|(_, (file, _))| !skillhold_audit::is_page(file));
+    let inferred = of_scripts.filter_map(|(need, _)| needed_permission(need, parse));
     skill.asks.iter().cloned().chain(BTreeSet::from_iter(inferred.filter(is_offered))).collect()
 }
 

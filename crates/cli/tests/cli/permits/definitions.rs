@@ -40,7 +40,7 @@ fn an_override_changes_the_default_the_consent_the_domains_and_the_remedy() {
 #[test]
 fn a_definition_that_nothing_enforces_or_a_broken_file_denies_everything() {
     let faults = [
-        (json!({ "capability": "network.listen" }), "nothing enforces a permission `network.listen`"),
+        (json!({ "capability": "network.sniff" }), "nothing enforces a permission `network.sniff`"),
         (json!({ "class": "ipc" }), "class `network`"),
         (json!({ "compatible_authority_domains": ["cloud"] }), "cloud"),
         (json!({ "requires_user_consnet": true }), "looks mistyped"),

@@ -96,7 +96,7 @@ fn with_none_named_it_offers_what_the_plan_said_that_the_skill_needs() {
     let world = World::with_kit(&["a"]);
     let script = "import os, urllib.request\nopen('out.json', 'w').write(open(os.path.expanduser('~/notes.txt')).read())\n\
                   urllib.request.urlopen('https://api.weather.dev/v1')\n";
-    world.write("kit/a/save.py", script);
+    world.write("kit/skills/a/save.py", script);
     let plan = world.run("add ../kit -a codex -y --json").exits(0).json();
     let planned = crate::world::strings(&plan["plan"]["steps"][0]["inferred_permissions"], "/permission");
     assert_eq!(planned.len(), 3, "{planned:?}");
