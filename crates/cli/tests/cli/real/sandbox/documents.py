@@ -53,7 +53,8 @@ def content(path):
         return [paragraph.text for paragraph in docx.Document(path).paragraphs]
     if path.suffix == ".pdf":
         reader = PdfReader(path)
-        return [(page.extract_text(), len(page.annotations or [])) for page in reader.pages], reader.get_form_text_fields()
+        pages = [(page.extract_text(), len(page.annotations or [])) for page in reader.pages]
+        return pages, reader.get_form_text_fields()
     if zipfile.is_zipfile(path):
         return sorted(zipfile.ZipFile(path).namelist())
     return hashlib.sha256(VARYING.sub(b"", path.read_bytes())).hexdigest()
