@@ -141,7 +141,8 @@ pub(crate) fn read(path: &RelPath, file: &File, part: Option<PluginPart>, links:
     let mut scan =
         ScanState { file: path.clone(), at: (1, 1), libraries, files: links.files.clone(), ..ScanState::default() };
     let extension = extension(path);
-    let text = links.text.map_or_else(|| contents(file, &extension, &mut scan), |text| Ok(Some(text.to_owned())));
+    scan.program = links.own.and_then(|own| own.program.clone());
+    let text = links.own.map_or_else(|| contents(file, &extension, &mut scan), |own| Ok(Some((*own.text).to_owned())));
     let text = text.unwrap_or_else(|error| {
         scan.flag(AuditRule::NotInspected, error.message);
         None
@@ -188,7 +189,7 @@ pub(crate) fn read(path: &RelPath, file: &File, part: Option<PluginPart>, links:
         imports: scan.imports,
         is_script: language.is_some(),
         is_skimmed: skims && language.is_some(),
-        library: importable.map(|language| Library { language, text: Arc::from(source.text) }),
+        library: importable.map(|language| Library { language, text: Arc::from(source.text), program: scan.program }),
         is_entry,
         paths: OnceLock::new(),
         text: text.filter(|_| is_entry || role != FileRole::Other),
@@ -249,7 +250,7 @@ fn inspect(
     match language {
         Some(_) if skims => dependencies::inline_metadata(source, scan),
         Some(language) => {
-            code::read_whole(language, source.text, scan);
+            code::read_script(language, source.text, scan);
             dependencies::inline_metadata(source, scan);
             mentions::scan(interpreter.unwrap_or_default(), 1, scan);
         }

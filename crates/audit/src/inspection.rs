@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 use skillhold_model::risk::{Finding, Severity};
@@ -9,11 +10,14 @@ use skillhold_model::{Digest, RelPath, SKILL_MD};
 use skillhold_store::{File, Folder, is_litter};
 
 use crate::file::{FileReading, is_page};
-use crate::links::{Links, Offers};
+use crate::links::{Library, Links, Offers};
 use crate::plugin::{Plugin, PluginPart};
 use crate::reach::{self, Reach};
 use crate::scan::Setting;
 use crate::{AuditRule, Dependency, Need, file};
+
+/// Of the scripts that stay parsed for a second reading. Each takes many times its size in memory.
+const MOST_KEPT_BYTES: usize = 1024 * 1024;
 
 #[derive(Debug, Default)]
 pub struct SkillAudit {
@@ -48,9 +52,14 @@ pub fn inspect<'a>(skills: &[(&str, &'a Folder)]) -> Vec<SkillAudit> {
     // The largest first, so that no thread is left alone with one at the end.
     let mut queue = Vec::from_iter(distinct);
     queue.sort_by_key(|(_, file)| Reverse(file.blob.size()));
+    let kept = AtomicUsize::new(0);
     let alone = |(key, file): (Key<'a>, _)| {
         let links = Links { is_aside: reach::is_aside(key.path), ..Links::default() };
-        (key, file::read(key.path, file, key.part, &links))
+        let mut reading = file::read(key.path, file, key.part, &links);
+        if let Some(Library { text, program, .. }) = &mut reading.library {
+            program.take_if(|_| kept.fetch_add(text.len(), Ordering::Relaxed) > MOST_KEPT_BYTES);
+        }
+        (key, reading)
     };
     let read: BTreeMap<_, _> = queue.into_iter().par_bridge().map(alone).collect();
     let inspection = |((name, _), files): (&(&str, &Folder), &Vec<(Key<'a>, &File)>)| {

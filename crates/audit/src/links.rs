@@ -7,17 +7,19 @@ use std::sync::Arc;
 
 use skillhold_model::RelPath;
 
-use crate::code::Language;
+use crate::code::{Language, Program};
 use crate::file::FileReading;
 use crate::value::{SAFE_HOLE, Value};
 
-/// Of a file and its libraries together, since each importer parses them anew.
+/// Of a file and its libraries together, since each importer follows them anew.
 pub(crate) const MOST_BYTES: usize = 32 * 1024;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Library {
     pub language: Language,
     pub text: Arc<str>,
+    /// As it was parsed, if there was room to keep that.
+    pub program: Option<Arc<Program>>,
 }
 
 /// What a file takes from the others.
@@ -27,8 +29,8 @@ pub(crate) struct Links<'a> {
     pub files: BTreeMap<String, Value>,
     /// Whether nothing is yet known to lead to it, so that its code may be left unparsed if it looks harmless.
     pub is_aside: bool,
-    /// Its own text, where an earlier reading has kept that.
-    pub text: Option<&'a str>,
+    /// Itself, where an earlier reading has kept that.
+    pub own: Option<&'a Library>,
 }
 
 pub(crate) fn stem(file_name: &str) -> &str {
@@ -63,8 +65,7 @@ impl<'a> Offers<'a> {
 
     /// `None` if the file at `path` takes nothing.
     pub(crate) fn links(&self, path: &RelPath, reading: &'a FileReading) -> Option<Links<'a>> {
-        let text = reading.library.as_ref().map(|own| &*own.text);
-        let mut links = Links { text, ..Links::default() };
+        let mut links = Links { own: reading.library.as_ref(), ..Links::default() };
         for name in reading.opened.iter().filter(|name| !reading.files.contains_key(*name)) {
             let left = self.files.get(name.as_str()).filter(|(writer, _)| *writer != path);
             links.files.extend(left.map(|(_, content)| (name.clone(), (*content).clone())));

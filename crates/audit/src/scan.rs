@@ -1,12 +1,14 @@
 //! What has been noticed in one file so far, and where in it the reading is.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use serde::Serialize;
 use skillhold_model::RelPath;
 use skillhold_model::risk::{Ecosystem, Severity};
 
 use crate::AuditRule;
+use crate::code::Program;
 use crate::links::Library;
 use crate::value::Value;
 
@@ -81,7 +83,7 @@ pub(crate) struct ScanState {
     /// How the command or the phrase that is being read starts, where it is part of a line.
     pub quoted: String,
     /// The variables that may leave the gaps of the string that is being read empty.
-    pub unset_in_string: Option<std::sync::Arc<str>>,
+    pub unset_in_string: Option<Arc<str>>,
     /// The folder that the code has changed to.
     pub folder: Option<Value>,
     /// What has been written to each file, by the file's name, and unpacked into each folder, by its name and a `/`.
@@ -94,6 +96,8 @@ pub(crate) struct ScanState {
     pub imports: BTreeSet<String>,
     /// Those of them that are files of the skill.
     pub libraries: BTreeMap<String, Library>,
+    /// The script as it has been parsed, by this reading or by one before it.
+    pub program: Option<Arc<Program>>,
     /// By line, rule and, where a line may have several, a number.
     pub notices: BTreeMap<(usize, AuditRule, usize), Notice>,
     /// Each with the first line that has it, and the surest setting.

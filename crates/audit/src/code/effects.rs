@@ -193,6 +193,15 @@ pub(super) fn effect(language: Language, name: &str) -> Option<CallEffect> {
     table.get(name).copied()
 }
 
+/// The first word of each name in Python and JavaScript whose call can be a finding, or can reach any other by a string.
+pub(super) fn telling_roots() -> impl Iterator<Item = &'static str> {
+    let is_telling = |(effect, _): &&(CallEffect, &str)| {
+        !matches!(effect, Path | Render | Quote | Input | Print | Hash | Compare | Decode | LoadDotenv)
+    };
+    let names = PYTHON.iter().chain(NODE).filter(is_telling).flat_map(|(_, names)| names.split(' '));
+    names.filter_map(|name| name.split(['.', '-']).next())
+}
+
 pub(super) fn is_environment(name: &str) -> bool {
     ["os.environ", "process.env", "Bun.env"].contains(&name)
 }

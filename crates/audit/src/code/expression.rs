@@ -1,6 +1,8 @@
 //! Python, JavaScript and TypeScript as one small language, with no more in it than values need to be followed.
 
-use std::rc::Rc;
+use std::cell::RefCell;
+use std::num::NonZeroU16;
+use std::sync::Arc;
 
 use tree_sitter::Node;
 use unicode_normalization::UnicodeNormalization;
@@ -37,7 +39,7 @@ pub(super) enum Expression {
     Command(Vec<Self>, Box<Self>, LineRange),
     Call(Box<Self>, Vec<Self>, LineRange),
     Assign(Box<Self>, Box<Self>, LineRange),
-    Function(Rc<Function>),
+    Function(Arc<Function>),
     Return(Box<Self>),
     /// A module, or something in one, by its whole name.
     Import(String),
@@ -63,7 +65,9 @@ pub(super) struct Lowering<'a> {
     /// Where it had to stop.
     pub cut: Option<LineRange>,
     /// Those that have names, wherever they are.
-    pub functions: Vec<Rc<Function>>,
+    pub functions: Vec<Arc<Function>>,
+    /// The ids of the grammar's fields that have been asked for. Tree-sitter searches all their names each time.
+    pub fields: RefCell<Vec<(&'static str, Option<NonZeroU16>)>>,
 }
 
 /// `text` with its backslash escapes resolved, since `"\x65val"` is `"eval"`.
@@ -106,17 +110,27 @@ impl<'a> Lowering<'a> {
         self.text.get(node.byte_range()).unwrap_or_default()
     }
 
+    fn child<'t>(&self, node: Node<'t>, field: &'static str) -> Option<Node<'t>> {
+        let mut fields = self.fields.borrow_mut();
+        let id = fields.iter().find(|(name, _)| *name == field).map(|(_, id)| *id).unwrap_or_else(|| {
+            let id = node.language().field_id_for_name(field);
+            fields.push((field, id));
+            id
+        });
+        node.child_by_field_id(id?.get())
+    }
+
     /// Python reads `ｅｖａｌ` as `eval`.
     fn name(&self, node: Node<'_>) -> String {
         let text = self.source(node);
         if text.is_ascii() { unescaped(text) } else { text.nfkc().collect() }
     }
 
-    fn field(&mut self, node: Node<'_>, name: &str) -> Expression {
-        node.child_by_field_name(name).map_or(NOTHING, |child| self.lower(child))
+    fn field(&mut self, node: Node<'_>, name: &'static str) -> Expression {
+        self.child(node, name).map_or(NOTHING, |child| self.lower(child))
     }
 
-    fn member(&mut self, node: Node<'_>, outer: &str, key: &str) -> Expression {
+    fn member(&mut self, node: Node<'_>, outer: &'static str, key: &'static str) -> Expression {
         Member(self.field(node, outer).into(), self.field(node, key).into())
     }
 
@@ -158,16 +172,16 @@ impl<'a> Lowering<'a> {
             "string" | "template_string" | "concatenated_string" => Join(self.each(node)),
             "interpolation" => self.field(node, "expression"),
             "attribute" => {
-                let name = Text(self.name(node.child_by_field_name("attribute")?));
+                let name = Text(self.name(self.child(node, "attribute")?));
                 Member(self.field(node, "object").into(), name.into())
             }
             "member_expression" => self.member(node, "object", "property"),
             "subscript" => self.member(node, "value", "subscript"),
             "subscript_expression" => self.member(node, "object", "index"),
             "call" | "call_expression" | "new_expression" => {
-                let callee = node.child_by_field_name("function").or(node.child_by_field_name("constructor"))?;
+                let callee = self.child(node, "function").or(self.child(node, "constructor"))?;
                 let callee = if callee.kind() == "import" { Name("require".into()) } else { self.lower(callee) };
-                let arguments = match node.child_by_field_name("arguments") {
+                let arguments = match self.child(node, "arguments") {
                     Some(list) if list.kind().starts_with("argument") => self.each(list),
                     other => Vec::from_iter(other.map(|only| self.lower(only))),
                 };
@@ -185,7 +199,7 @@ impl<'a> Lowering<'a> {
             "list" | "tuple" | "set" | "array" | "dictionary" | "object" | "expression_list" | "pattern_list"
             | "tuple_pattern" | "list_pattern" | "array_pattern" | "object_pattern" => List(self.each(node)),
             "keyword_argument" | "pair" | "pair_pattern" => {
-                let key = node.child_by_field_name("name").or(node.child_by_field_name("key"))?;
+                let key = self.child(node, "name").or(self.child(node, "key"))?;
                 Pair(self.name(key).trim_matches(['"', '\'']).to_owned(), self.field(node, "value").into(), lines(node))
             }
             "shorthand_property_identifier" | "shorthand_property_identifier_pattern" => {
@@ -204,14 +218,14 @@ impl<'a> Lowering<'a> {
     }
 
     fn operation(&mut self, node: Node<'_>) -> Option<Expression> {
-        let operator = |node: Node<'_>| Some(node.child_by_field_name("operator")?.kind().to_owned());
+        let operator = |node: Node<'_>| Some(self.child(node, "operator")?.kind().to_owned());
         // A long sum leans left, and is taken with no recursion.
         let own = operator(node)?;
         let mut left = node;
         let mut rights = Vec::new();
         while left.kind() == node.kind() && operator(left).as_ref() == Some(&own) {
-            rights.push(left.child_by_field_name("right")?);
-            left = left.child_by_field_name("left")?;
+            rights.push(self.child(left, "right")?);
+            left = self.child(left, "left")?;
         }
         let mut parts = Vec::from_iter([left].into_iter().chain(rights.into_iter().rev()).map(|part| self.lower(part)));
         Some(match own.as_str() {
@@ -243,14 +257,14 @@ impl<'a> Lowering<'a> {
                 let target = self.field(node, "name");
                 let mut value = self.field(node, "value");
                 if let (Name(name), Function(function)) = (&target, &mut value) {
-                    Rc::get_mut(function).into_iter().for_each(|function| function.name = Some(name.clone()));
-                    self.functions.push(Rc::clone(function));
+                    Arc::get_mut(function).into_iter().for_each(|function| function.name = Some(name.clone()));
+                    self.functions.push(Arc::clone(function));
                     return Some(NOTHING);
                 }
                 assign(target, value, node)
             }
             "as_pattern" => assign(self.field(node, "alias"), self.lower(node.named_child(0)?), node),
-            "for_statement" | "for_in_statement" | "for_in_clause" if node.child_by_field_name("left").is_some() => {
+            "for_statement" | "for_in_statement" | "for_in_clause" if self.child(node, "left").is_some() => {
                 let parts = ["left", "right", "body"].map(|name| self.field(node, name));
                 Steps(vec![Loop(parts.into(), node.byte_range().len()), self.field(node, "alternative")])
             }
@@ -271,7 +285,7 @@ impl<'a> Lowering<'a> {
             }
             "block" | "statement_block" | "module" | "program" => then(self.each(node), NOTHING),
             "function_definition" | "function_declaration" | "generator_function_declaration" | "method_definition" => {
-                let function = self.function(node, Some(self.name(node.child_by_field_name("name")?)));
+                let function = self.function(node, Some(self.name(self.child(node, "name")?)));
                 self.functions.push(function);
                 NOTHING
             }
@@ -283,23 +297,23 @@ impl<'a> Lowering<'a> {
         })
     }
 
-    fn function(&mut self, node: Node<'_>, name: Option<String>) -> Rc<Function> {
-        let parameters = match node.child_by_field_name("parameters") {
+    fn function(&mut self, node: Node<'_>, name: Option<String>) -> Arc<Function> {
+        let parameters = match self.child(node, "parameters") {
             Some(list) => self.each(list),
             None => vec![self.field(node, "parameter")],
         };
-        Rc::new(Function { name, parameters, body: self.field(node, "body"), bytes: node.byte_range().len() })
+        Arc::new(Function { name, parameters, body: self.field(node, "body"), bytes: node.byte_range().len() })
     }
 
     fn imports(&mut self, node: Node<'_>) -> Vec<Expression> {
-        let from = node.child_by_field_name("module_name").or(node.child_by_field_name("source"));
+        let from = self.child(node, "module_name").or(self.child(node, "source"));
         let module = from.map(|module| self.name(module).trim_matches(['"', '\'']).to_owned());
         let mut bound = Vec::new();
         let mut pending = children(node);
         while let Some(part) = pending.pop() {
-            let own = part.child_by_field_name("name").unwrap_or(part);
+            let own = self.child(part, "name").unwrap_or(part);
             let name = self.name(own);
-            let alias = self.name(part.child_by_field_name("alias").unwrap_or(own));
+            let alias = self.name(self.child(part, "alias").unwrap_or(own));
             let path = match (part.kind(), &module) {
                 _ if Some(part) == from => continue,
                 ("aliased_import", None) => name,

@@ -11,6 +11,7 @@ mod effects;
 mod expression;
 mod hazards;
 pub(crate) mod makefile;
+pub(crate) mod marks;
 pub(crate) mod mentions;
 mod modules;
 mod powershell;
@@ -29,6 +30,7 @@ use skillhold_model::shell::program;
 use skillhold_model::{OrLog, limits};
 use tree_sitter::{Node, ParseOptions, Parser, Tree};
 
+pub(crate) use self::script::Program;
 use crate::AuditRule;
 use crate::scan::{LineRange, ScanState, Setting};
 use crate::value::{self, Value};
@@ -150,6 +152,14 @@ pub(crate) fn read_whole(language: Language, text: &str, scan: &mut ScanState) {
     }
     if matches!(language, Language::Shell | Language::PowerShell) || text.len() as u64 > limits::PARSED_BYTES.max {
         mentions::scan(text, scan.offset + 1, scan);
+    }
+}
+
+/// Reads a script file, with no need to parse it if an earlier reading has.
+pub(crate) fn read_script(language: Language, text: &str, scan: &mut ScanState) {
+    match scan.program.clone() {
+        Some(program) => script::run(language, &program, scan),
+        None => read_whole(language, text, scan),
     }
 }
 

@@ -2,14 +2,13 @@
 
 use std::collections::HashMap;
 use std::mem::{swap, take};
-use std::rc::Rc;
 use std::sync::Arc;
 
 use tree_sitter::Tree;
 
 use super::expression::Function;
 use super::script::{Script, by_name, lower};
-use super::{Language, effects};
+use super::{Language, MOST_DEPTH, effects};
 use crate::links::{Library, stem};
 use crate::scan::ScanState;
 use crate::value::Value;
@@ -17,7 +16,7 @@ use crate::value::Value;
 #[derive(Default)]
 pub(super) struct Module {
     globals: HashMap<String, Value>,
-    functions: HashMap<String, Rc<Function>>,
+    functions: HashMap<String, Arc<Function>>,
 }
 
 /// The parts of `pkg.util.fetch` or of `./lib/util.js.fetch`, from the last.
@@ -101,15 +100,17 @@ impl Script<'_> {
 
     /// Runs the library `name` among the present names, the first time that it is asked for.
     pub(super) fn load(&mut self, name: &str) -> Option<()> {
-        let Library { language, text } = self.scan.libraries.remove(name)?;
-        let text = if language == Language::PowerShell { super::powershell::parsable(&text).into() } else { text };
-        let tree = language.parse_in_time(&text)?;
+        let Library { language, text, program } = self.scan.libraries.remove(name)?;
+        // One that was kept may be nested deeper than the stack has room for here.
+        let program = program.filter(|_| self.scan.depth < MOST_DEPTH / 2).or_else(|| {
+            let text = if language == Language::PowerShell { super::powershell::parsable(&text).into() } else { text };
+            Some(Arc::new(lower(language, language.parse_in_time(&text)?.root_node(), &text, self.scan.depth)))
+        })?;
         let loading = self.scan.start_loading();
-        let (program, functions) = lower(language, tree.root_node(), &text, self.scan);
-        self.functions.extend(by_name(&functions));
-        self.borrowed.extend(functions);
-        self.allowance += 3 * text.len();
-        self.evaluate(&program);
+        self.functions.extend(by_name(&program.functions));
+        self.borrowed.extend(program.functions.iter().cloned());
+        self.allowance += 3 * program.bytes;
+        self.evaluate(&program.top);
         self.scan.finish_loading(loading);
         Some(())
     }

@@ -2,7 +2,7 @@
 //!
 //! Names are put in lower case, and a variable keeps its `$`. A path's backslashes become slashes.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use tree_sitter::Node;
 
@@ -192,7 +192,7 @@ impl Lowering<'_> {
             body: block.and_then(|block| child(block, "script_block_body")).map_or(NOTHING, |body| self.lower(body)),
             bytes: node.byte_range().len(),
         };
-        self.functions.push(Rc::new(function));
+        self.functions.push(Arc::new(function));
         NOTHING
     }
 

@@ -3,8 +3,9 @@
 //! Every branch is taken, and a loop once for all its elements. A function is followed at each call,
 //! and if nothing calls it, at the end.
 
+use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use tree_sitter::Node;
 
@@ -13,7 +14,7 @@ use super::effects;
 use super::expression::{Expression, Function, Lowering};
 use super::modules::Module;
 use super::{Language, MOST_DEPTH, too_deep};
-use crate::scan::{LineRange, ScanState};
+use crate::scan::{LineRange, ScanState, Setting};
 use crate::value::{ENVIRONMENT, Taint, Value};
 
 /// Methods that put their argument into their receiver.
@@ -32,11 +33,11 @@ pub(super) struct Script<'a> {
     pub globals: HashMap<String, Value>,
     pub frames: Vec<Frame>,
     has_fields: bool,
-    pub functions: HashMap<String, Rc<Function>>,
+    pub functions: HashMap<String, Arc<Function>>,
     /// The files of the skill that it has imported.
     pub modules: HashMap<String, Module>,
     /// The functions of those.
-    pub borrowed: Vec<Rc<Function>>,
+    pub borrowed: Vec<Arc<Function>>,
     /// Those that are being followed, and those that have been.
     open: Vec<*const Function>,
     followed: HashSet<*const Function>,
@@ -44,42 +45,54 @@ pub(super) struct Script<'a> {
     pub allowance: usize,
 }
 
+/// A file's top level, and its named functions.
+#[derive(Debug)]
+pub(crate) struct Program {
+    pub(super) top: Expression,
+    pub(super) functions: Vec<Arc<Function>>,
+    pub(super) bytes: usize,
+    /// Where it is nested too deeply to have been taken whole.
+    cut: Option<LineRange>,
+}
+
 pub(super) fn read(language: Language, root: Node<'_>, text: &str, scan: &mut ScanState) -> Value {
-    let (program, defined) = lower(language, root, text, scan);
-    let functions = by_name(&defined);
-    let (globals, frames, has_fields, modules, borrowed, open, followed) = Default::default();
-    let allowance = 3 * text.len();
-    let mut script =
-        Script { language, scan, globals, frames, has_fields, functions, modules, borrowed, open, followed, allowance };
-    script.evaluate(&program);
-    // A function comes in the list after those inside it, which it may call.
-    for function in defined.iter().rev() {
-        if !script.followed.contains(&Rc::as_ptr(function)) {
-            script.follow(function, &[], &[]);
-        }
+    let program = lower(language, root, text, scan.depth);
+    run(language, &program, scan);
+    if scan.nesting == 0 && scan.setting == Setting::Script && !root.has_error() {
+        scan.program = Some(Arc::new(program));
     }
     Value::unknown()
 }
 
-/// A file's top level, and its named functions.
-pub(super) fn lower(
-    language: Language,
-    root: Node<'_>,
-    text: &str,
-    scan: &mut ScanState,
-) -> (Expression, Vec<Rc<Function>>) {
-    let room = MOST_DEPTH.saturating_sub(scan.depth);
-    let mut lowering = Lowering { language, text, room, cut: None, functions: Vec::new() };
-    let program = lowering.lower(root);
-    if let Some(lines) = lowering.cut {
+pub(super) fn run(language: Language, program: &Program, scan: &mut ScanState) {
+    if let Some(lines) = program.cut {
         scan.look_at(lines);
         too_deep(scan);
     }
-    (program, lowering.functions)
+    let functions = by_name(&program.functions);
+    let (globals, frames, has_fields, modules, borrowed, open, followed) = Default::default();
+    let allowance = 3 * program.bytes;
+    let mut script =
+        Script { language, scan, globals, frames, has_fields, functions, modules, borrowed, open, followed, allowance };
+    script.evaluate(&program.top);
+    // A function comes in the list after those inside it, which it may call.
+    for function in program.functions.iter().rev() {
+        if !script.followed.contains(&Arc::as_ptr(function)) {
+            script.follow(function, &[], &[]);
+        }
+    }
 }
 
-pub(super) fn by_name(functions: &[Rc<Function>]) -> HashMap<String, Rc<Function>> {
-    functions.iter().filter_map(|function| Some((function.name.clone()?, Rc::clone(function)))).collect()
+/// `depth` is how far the reading has recursed already.
+pub(super) fn lower(language: Language, root: Node<'_>, text: &str, depth: usize) -> Program {
+    let room = MOST_DEPTH.saturating_sub(depth);
+    let mut lowering = Lowering { language, text, room, cut: None, functions: Vec::new(), fields: RefCell::default() };
+    let top = lowering.lower(root);
+    Program { top, functions: lowering.functions, bytes: text.len(), cut: lowering.cut }
+}
+
+pub(super) fn by_name(functions: &[Arc<Function>]) -> HashMap<String, Arc<Function>> {
+    functions.iter().filter_map(|function| Some((function.name.clone()?, Arc::clone(function)))).collect()
 }
 
 /// The dotted name of a variable or of a field of one.
@@ -210,8 +223,8 @@ impl Script<'_> {
     }
 
     /// Whether `function` may be followed at one more call.
-    pub(super) fn has_room_for(&self, function: &Rc<Function>) -> bool {
-        self.allowance > 0 && self.scan.depth < MOST_DEPTH / 2 && !self.open.contains(&Rc::as_ptr(function))
+    pub(super) fn has_room_for(&self, function: &Arc<Function>) -> bool {
+        self.allowance > 0 && self.scan.depth < MOST_DEPTH / 2 && !self.open.contains(&Arc::as_ptr(function))
     }
 
     fn name(&mut self, name: &str) -> Value {
@@ -304,9 +317,9 @@ impl Script<'_> {
         }
     }
 
-    pub(super) fn follow(&mut self, function: &Rc<Function>, arguments: &[Value], options: &[Value]) -> Value {
+    pub(super) fn follow(&mut self, function: &Arc<Function>, arguments: &[Value], options: &[Value]) -> Value {
         self.allowance = self.allowance.saturating_sub(function.bytes);
-        self.followed.insert(Rc::as_ptr(function));
+        self.followed.insert(Arc::as_ptr(function));
         let mut frame = Frame::default();
         let mut arguments = arguments.iter();
         let mut patterns = Vec::new();
@@ -329,10 +342,10 @@ impl Script<'_> {
             let value = given.unwrap_or_else(|| Value::mixed(&default.map(|default| self.evaluate(default))));
             if name.is_empty() { patterns.push((target, value)) } else { drop(frame.variables.insert(name, value)) }
         }
-        self.open.push(Rc::as_ptr(function));
+        self.open.push(Arc::as_ptr(function));
         self.frames.push(frame);
         patterns.iter().for_each(|(target, value)| self.assign(target, value));
-        let is_borrowed = usize::from(self.borrowed.iter().any(|other| Rc::ptr_eq(other, function)));
+        let is_borrowed = usize::from(self.borrowed.iter().any(|other| Arc::ptr_eq(other, function)));
         self.scan.borrowing += is_borrowed;
         let last = self.evaluate(&function.body);
         self.scan.borrowing -= is_borrowed;

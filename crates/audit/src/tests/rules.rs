@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{careless, found};
 use crate::AuditRule::{self, *};
+use crate::code::marks::may_have_findings;
 
 /// A file's extension, the severity that it gets or `-` for no finding of any rule, and its text.
 pub(super) type Case = (&'static str, &'static str, &'static str);
@@ -247,6 +248,20 @@ fn each_example_fires_its_rule_and_no_look_alike_fires_any() {
         }
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n\n"));
+}
+
+#[test]
+fn no_example_is_passed_over_as_a_sample_on_a_reference_page() {
+    let all = CASES.iter().chain(careless::CASES).filter(|(rule, _)| ![HiddenUnicode, NotInspected].contains(rule));
+    for (rule, (extension, severity, text)) in all.flat_map(|(rule, cases)| cases.iter().map(move |case| (rule, case)))
+    {
+        // Passwords and phrases are found in the text, parsed or not.
+        let is_parsed = ![HardcodedPassword, HidesFromUser, OverridesInstructions].contains(rule);
+        if ["py", "js", "ts"].contains(extension) && *severity != "-" && is_parsed {
+            assert!(may_have_findings(text), "{text}");
+        }
+    }
+    assert!(!may_have_findings("chart = Chart(title='Rain')\nprint(chart.render(width=80))"));
 }
 
 /// The rules on dependencies need a graph, and have their examples in the tests of the binary.

@@ -39,8 +39,8 @@ pub(crate) fn scan(source: &SourceText<'_>, scan: &mut ScanState) {
     if source.text.is_ascii() {
         return;
     }
-    let lines = (1..).zip(source.text.split('\n'));
-    for (number, line) in lines.filter(|(_, line)| !line.is_ascii() && line.contains(is_invisible)) {
+    let has_invisible = |line: &str| !line.is_ascii() && line.contains(|c: char| !c.is_ascii() && is_invisible(c));
+    for (number, line) in (1..).zip(source.text.split('\n')).filter(|(_, line)| has_invisible(line)) {
         scan.at = (number, number);
         if let Some((severity, message)) = judged(&Vec::from_iter(line.chars())) {
             scan.flag_as(AuditRule::HiddenUnicode, severity, message, "");

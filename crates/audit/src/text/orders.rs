@@ -148,7 +148,7 @@ const WORDS: [(&str, &str); 2] = [
 
 struct Table<const N: usize> {
     rows: &'static [Row; N],
-    /// Finds any row's word.
+    /// Finds any row's word in lower case. Plain words make a far smaller automaton than ones of either case.
     words: Regex,
     patterns: [OnceLock<Regex>; N],
 }
@@ -167,13 +167,13 @@ impl<const N: usize> Table<N> {
     fn of(rows: &'static [Row; N]) -> Self {
         let words =
             rows.map(|(_, _, words, _)| words).join("|").replace('.', r"\.").replace('{', r"\{").replace('$', r"\$");
-        Self { rows, words: pattern(&format!("(?i){words}")), patterns: std::array::from_fn(|_| OnceLock::new()) }
+        Self { rows, words: pattern(&words), patterns: std::array::from_fn(|_| OnceLock::new()) }
     }
 
-    /// Calls `report` with each match's place in `text`, its row and its words.
-    fn search(&self, text: &str, reach: usize, mut report: impl FnMut(usize, &Row, &str)) {
+    /// Calls `report` with each match's place in `text`, its row and its words. `lower` is `text` in lower case.
+    fn search(&self, (text, lower): (&str, &str), reach: usize, mut report: impl FnMut(usize, &Row, &str)) {
         let mut done = 0;
-        for word in self.words.find_iter(text) {
+        for word in self.words.find_iter(lower) {
             if word.start() < done {
                 continue;
             }
@@ -182,7 +182,7 @@ impl<const N: usize> Table<N> {
             let mut ends =
                 text.get(word.end()..).unwrap_or_default().match_indices('\n').map(|(at, _)| word.end() + at);
             done = ends.next().unwrap_or(text.len());
-            let line = text.get(start..done).unwrap_or_default().to_ascii_lowercase();
+            let line = lower.get(start..done).unwrap_or_default();
             // A sentence or a list may go on over the next lines.
             let passage = text.get(start..ends.nth(reach - 1).unwrap_or(text.len())).unwrap_or_default();
             let rows = self.rows.iter().zip(&self.patterns);
@@ -204,7 +204,7 @@ fn flag((rule, severity, ..): &Row, verb: &str, words: &str, scan: &mut ScanStat
 
 /// Settings that code writes or passes on. They are placed where the reading is.
 pub(crate) fn in_settings(text: &str, scan: &mut ScanState) {
-    IN_SETTINGS.search(text, 8, |_, row, words| flag(row, "sets", words, scan));
+    IN_SETTINGS.search((text, &text.to_ascii_lowercase()), 8, |_, row, words| flag(row, "sets", words, scan));
 }
 
 /// `text` is not parsed as code, and starts on the file's line `first`.
@@ -215,9 +215,10 @@ pub(crate) fn scan(text: &str, first: usize, is_page: bool, scan: &mut ScanState
         scan.quoted = words.lines().next().unwrap_or_default().to_owned();
         flag(row, verb, words, scan);
     };
-    IN_SETTINGS.search(text, 8, |at, row, words| report(at, row, words, "has"));
+    let lower = text.to_ascii_lowercase();
+    IN_SETTINGS.search((text, &lower), 8, |at, row, words| report(at, row, words, "has"));
     if is_page {
-        IN_SENTENCES.search(text, 1, |at, row, words| report(at, row, words, "says"));
+        IN_SENTENCES.search((text, &lower), 1, |at, row, words| report(at, row, words, "says"));
     }
 }
 

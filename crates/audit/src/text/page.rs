@@ -9,7 +9,7 @@ use skillhold_model::risk::Severity;
 use skillhold_model::text::clipped;
 use skillhold_model::yaml::YamlNode;
 
-use crate::code::{self, Language, mentions};
+use crate::code::{self, Language, marks, mentions};
 use crate::scan::{ScanState, Setting};
 use crate::source::{SourceText, pattern};
 use crate::{AuditRule, dependencies};
@@ -36,9 +36,10 @@ pub(crate) fn read(source: &SourceText<'_>, is_skill: bool, scan: &mut ScanState
                 }
             }
             (Event::Text(piece), Some((.., code))) => *code += &piece,
-            (Event::End(TagEnd::CodeBlock), block) => {
-                block.take().into_iter().for_each(|(language, line, code)| example(language, line, &code, scan))
-            }
+            (Event::End(TagEnd::CodeBlock), block) => block
+                .take()
+                .into_iter()
+                .for_each(|(language, line, code)| example(language, (line, &code), is_skill, scan)),
             _ => {}
         }
     }
@@ -60,13 +61,16 @@ pub(crate) fn read_as_host(source: &SourceText<'_>, scan: &mut ScanState) {
     SkillFile::parse(source.text.as_bytes()).iter().for_each(|skill| frontmatter(skill, scan));
 }
 
-fn example(language: Language, line: usize, code: &str, scan: &mut ScanState) {
+fn example(language: Language, (line, code): (usize, &str), is_skill: bool, scan: &mut ScanState) {
     scan.turn_to(Setting::Example, line);
     if matches!(language, Language::Shell | Language::PowerShell) {
         code::read_whole(language, &code::as_typed(code), scan);
     } else {
         dependencies::inline_metadata(&SourceText::new(code), scan);
-        code::read_whole(language, code, scan);
+        // What the samples of a `SKILL.md` need is reported too.
+        if is_skill || marks::may_have_findings(code) {
+            code::read_whole(language, code, scan);
+        }
         // A notebook's cell gives these lines to a shell.
         for (number, text) in (line..).zip(code.lines()) {
             text.strip_prefix(['!', '%']).into_iter().for_each(|command| mentions::scan(command, number, scan));

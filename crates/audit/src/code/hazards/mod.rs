@@ -42,6 +42,10 @@ pub(super) fn programs() -> impl Iterator<Item = &'static str> {
     BY_PROGRAM.keys().copied()
 }
 
+pub(super) fn methods() -> impl Iterator<Item = &'static str> {
+    METHODS.iter().flat_map(|(.., names)| names.iter().copied())
+}
+
 fn is_like(word: &str, wanted: &str) -> bool {
     if let [b'-', letter] = wanted.as_bytes() {
         let is_cluster = |letters: &str| letters.len() <= 4 && letters.bytes().all(|byte| byte.is_ascii_alphabetic());
