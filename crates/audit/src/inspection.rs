@@ -136,6 +136,8 @@ fn gathered(name: &str, readings: &BTreeMap<&RelPath, &FileReading>, reach: &Rea
                 _ if reach.runs_tests && read.is_script => found.severity,
                 _ => found.severity.milder().milder(),
             };
+            let is_shown = severity > Severity::Medium && reach.only_shows(found, path, read);
+            let severity = if is_shown { Severity::Medium } else { severity };
             let code = format!("{} {copy}", found.code);
             let finding = found.rule.finding(found.rated, name, (path, found.line), found.message.clone(), &code);
             all.findings.push(Finding { severity, excerpt: found.excerpt.clone(), ..finding });

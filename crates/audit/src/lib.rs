@@ -4,6 +4,7 @@
 //! It is internal: the stable surface is the command line and the stored formats.
 
 mod baseline;
+mod causes;
 mod code;
 mod context;
 mod dependencies;
@@ -23,6 +24,7 @@ mod text;
 mod value;
 
 pub use baseline::Baseline;
+pub use causes::originals;
 pub use code::shell_words::shell_commands;
 pub use dependencies::prefer_locked;
 pub use file::is_page;

@@ -9,8 +9,8 @@ use std::sync::LazyLock;
 use regex_automata::meta::Regex;
 use skillhold_model::{RelPath, SKILL_MD};
 
-use crate::context;
-use crate::file::FileReading;
+use crate::context::{self, catalogue};
+use crate::file::{FileReading, RawFinding};
 use crate::links::stem;
 use crate::source::{SourceText, pattern};
 
@@ -62,6 +62,8 @@ pub(crate) struct Reach<'a> {
     pub unreached: BTreeSet<&'a RelPath>,
     /// Whether `SKILL.md` names a program that finds and runs tests by itself.
     pub runs_tests: bool,
+    /// The stems of the files that some code runs or imports.
+    used: BTreeSet<&'a str>,
     instructions: Option<&'a str>,
 }
 
@@ -129,7 +131,14 @@ impl<'a> Reach<'a> {
             pending.extend(named.into_iter().filter_map(|path| readings.get(path)));
         }
         let runs_tests = instructions.is_some_and(|text| TEST_RUNNERS.iter().any(|runner| text.contains(runner)));
-        Self { unreached, runs_tests, instructions }
+        let used = readings.values().flat_map(|one| one.opened.iter().chain(&one.imports)).map(|name| stem(name));
+        Self { unreached, runs_tests, used: used.collect(), instructions }
+    }
+
+    /// Whether `found`, in the file at `path`, is only there to be looked up.
+    pub(crate) fn only_shows(&self, found: &RawFinding, path: &RelPath, reading: &FileReading) -> bool {
+        let is_used = || reading.is_script && self.used.contains(stem(path.file_name()));
+        self.instructions.is_some_and(|text| !is_used() && catalogue::is_looked_up(found, path, reading, text))
     }
 
     /// Whether `SKILL.md` names the script at `path`, and each time has the user asked first.

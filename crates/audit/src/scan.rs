@@ -45,6 +45,8 @@ pub(crate) struct Notice {
     pub severity: Severity,
     /// What it would be in a script.
     pub in_full: Severity,
+    /// The most that it counts for. Unlike `severity`, this is in no fingerprint.
+    pub ceiling: Severity,
     pub setting: Setting,
     /// How the command or the phrase starts, where it is part of a line.
     pub quoted: String,
@@ -145,8 +147,18 @@ impl ScanState {
         self.flag_as(AuditRule::NotInspected, severity, message, "");
     }
 
-    /// A line has one finding of a rule, the gravest. But each command that a host runs has its own.
     pub(crate) fn flag_as(&mut self, rule: AuditRule, severity: Severity, message: impl Into<String>, evidence: &str) {
+        self.flag_at_most(rule, (severity, Severity::Critical), message, evidence);
+    }
+
+    /// A line has one finding of a rule, the gravest. But each command that a host runs has its own.
+    pub(crate) fn flag_at_most(
+        &mut self,
+        rule: AuditRule,
+        (severity, ceiling): (Severity, Severity),
+        message: impl Into<String>,
+        evidence: &str,
+    ) {
         let in_full = severity;
         let severity = match self.setting {
             Setting::Script => severity,
@@ -157,12 +169,13 @@ impl ScanState {
         let number = if rule == AuditRule::RunsOnActivation { self.notices.len() } else { 0 };
         let key = (self.at.0, rule, number);
         if self.notices.get(&key).is_none_or(|known| {
-            known.severity < severity
+            (known.severity, known.ceiling) < (severity, ceiling)
                 || (rule.row().is_order && known.severity == severity && known.setting < self.setting)
         }) {
             let notice = Notice {
                 severity,
                 in_full,
+                ceiling,
                 setting: self.setting,
                 quoted: self.quoted.clone(),
                 is_borrowed: self.borrowing > 0,

@@ -58,7 +58,7 @@ pub struct LocatedFinding {
     /// Its skill's folder, where this machine has one.
     #[serde(skip)]
     pub on_disk: Option<PathBuf>,
-    /// The other skills that have the same code in the same file.
+    /// The other places with the same cause in its skill, and the other skills with the same code in the same file.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub copies: Vec<FindingCopy>,
 }
@@ -141,12 +141,13 @@ pub fn audit(cx: &Context<'_>, audit: &AuditOptions) -> Result<Envelope<AuditRep
     Ok(traced(audited, judged.graph))
 }
 
-/// Findings with one fingerprint are one, since `--accept` takes them together. The gravest stands for them all.
+/// Findings with one cause are one, and `--accept` takes them together. The gravest stands for them all.
 fn without_copies(gravest_first: Vec<LocatedFinding>) -> Vec<LocatedFinding> {
     let mut distinct = Vec::<LocatedFinding>::new();
     let mut places = BTreeMap::new();
-    for one in gravest_first {
-        let at = *places.entry(one.finding.fingerprint.clone()).or_insert(distinct.len());
+    let originals = skillhold_audit::originals(gravest_first.iter().map(|one| &one.finding));
+    for (one, original) in gravest_first.into_iter().zip(originals) {
+        let at = *places.entry(original).or_insert(distinct.len());
         match distinct.get_mut(at) {
             Some(first) => {
                 first.copies.push(FindingCopy { skill: one.finding.skill, path: one.path, line: one.finding.line })

@@ -39,10 +39,13 @@ impl Accept {
             let error = err!(NotFound, "no finding has the fingerprint `{typed}`");
             return Err(error.hint("give at least its first 6 characters, and the same skills to audit"));
         }
-        let is_picked = |finding: &&&Finding| {
+        let is_picked = |finding: &Finding| {
             self.fingerprints.is_empty() || self.fingerprints.iter().any(|typed| picks(typed, finding))
         };
-        Ok(findings.iter().filter(is_picked).map(|finding| (*finding).clone()).collect())
+        // The report shows one finding for all its copies.
+        let all = Vec::from_iter(findings.iter().copied().zip(skillhold_audit::originals(findings.iter().copied())));
+        let picked = BTreeSet::from_iter(all.iter().filter(|(one, _)| is_picked(one)).map(|(_, original)| original));
+        Ok(all.iter().filter(|(_, original)| picked.contains(original)).map(|(one, _)| (*one).clone()).collect())
     }
 }
 

@@ -4,7 +4,7 @@ use super::effects::CallEffect::{self, *};
 use super::effects::{effect, named};
 use super::{Language, hazards};
 use crate::scan::ScanState;
-use crate::value::{HOLE, Taint, Value, places};
+use crate::value::{HOLE, OPTIONS, Taint, Value, places};
 use crate::{AuditRule, Need};
 
 /// The names of the values that have methods which matter.
@@ -200,6 +200,13 @@ impl<'a> Call<'a> {
             }
             // A buffer is followed as a file is.
             "BytesIO" if self.arguments.is_empty() => return scan.temporary(),
+            "parse_args" => return self.all().called(OPTIONS),
+            "with_suffix" | "with_name" => return self.all().keeping(!Taint::STARTUP_PATH),
+            "replace" | "replaceAll" if self.argument(1).text == "''" => return receiver.escaped_for_sql(),
+            "replace" | "replaceAll" if [r"'\''", r#"'"'"'"#].contains(&self.argument(1).text.as_str()) => {
+                return Value::harmless().tainted_by(&receiver.clone().keeping(Taint::SECRETS));
+            }
+            "escape_string" | "real_escape_string" | "escapeLiteral" => return first.escaped_for_sql(),
             "getvalue" => return scan.reads(receiver),
             "debug" | "info" | "warn" | "warning" | "error" => {
                 self.arguments.iter().for_each(|value| scan.prints(value))

@@ -55,6 +55,8 @@ pub(super) struct Function {
 
 use Expression::*;
 
+/// Starts the name of a function that a CommonJS module exports, which hides no name within the module.
+pub(super) const EXPORTS: &str = "exports.";
 pub(super) const NOTHING: Expression = Steps(Vec::new());
 
 pub(super) struct Lowering<'a> {
@@ -247,7 +249,20 @@ impl<'a> Lowering<'a> {
     fn statement(&mut self, node: Node<'_>, kind: &str) -> Option<Expression> {
         Some(match kind {
             "assignment" | "assignment_expression" | "assignment_pattern" => {
-                assign(self.field(node, "left"), self.field(node, "right"), node)
+                let (target, mut value) = (self.field(node, "left"), self.field(node, "right"));
+                let left = self.child(node, "left").map_or("", |left| self.source(left));
+                match (left.trim_start_matches("module."), &mut value) {
+                    ("exports", List(entries)) => entries.retain_mut(|entry| match entry {
+                        Pair(name, value, _) => !self.name_function(&format!("{EXPORTS}{name}"), value),
+                        _ => true,
+                    }),
+                    (name, value) if name.starts_with(EXPORTS) && matches!(value, Function(_)) => {
+                        self.name_function(name, value);
+                        return Some(NOTHING);
+                    }
+                    _ => {}
+                }
+                assign(target, value, node)
             }
             "augmented_assignment" | "augmented_assignment_expression" => {
                 let target = self.field(node, "left");
@@ -256,9 +271,9 @@ impl<'a> Lowering<'a> {
             "variable_declarator" | "named_expression" | "default_parameter" | "typed_default_parameter" => {
                 let target = self.field(node, "name");
                 let mut value = self.field(node, "value");
-                if let (Name(name), Function(function)) = (&target, &mut value) {
-                    Arc::get_mut(function).into_iter().for_each(|function| function.name = Some(name.clone()));
-                    self.functions.push(Arc::clone(function));
+                if let Name(name) = &target
+                    && self.name_function(name, &mut value)
+                {
                     return Some(NOTHING);
                 }
                 assign(target, value, node)
@@ -295,6 +310,14 @@ impl<'a> Lowering<'a> {
             "import_statement" | "import_from_statement" => Steps(self.imports(node)),
             _ => return None,
         })
+    }
+
+    /// Whether `value` is a function. If so, it is from now on the one called `name`.
+    fn name_function(&mut self, name: &str, value: &mut Expression) -> bool {
+        let Function(function) = value else { return false };
+        Arc::get_mut(function).into_iter().for_each(|function| function.name = Some(name.to_owned()));
+        self.functions.push(Arc::clone(function));
+        true
     }
 
     fn function(&mut self, node: Node<'_>, name: Option<String>) -> Arc<Function> {

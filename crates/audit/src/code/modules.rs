@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use tree_sitter::Tree;
 
-use super::expression::Function;
+use super::expression::{EXPORTS, Function};
 use super::script::{Script, by_name, lower};
 use super::{Language, MOST_DEPTH, effects};
 use crate::links::{Library, stem};
@@ -75,7 +75,8 @@ impl Script<'_> {
     pub(super) fn call_imported(&mut self, name: &str, arguments: &[Value], options: &[Value]) -> Option<Value> {
         let (module, member) = self.member_of_library(name)?;
         self.inside(module, |script| {
-            let function = script.functions.get(member).filter(|function| script.has_room_for(function)).cloned()?;
+            let function = script.functions.get(member).or_else(|| script.functions.get(&format!("{EXPORTS}{member}")));
+            let function = function.filter(|function| script.has_room_for(function)).cloned()?;
             Some(script.follow(&function, arguments, options))
         })
     }

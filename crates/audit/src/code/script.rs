@@ -15,7 +15,7 @@ use super::expression::{Expression, Function, Lowering};
 use super::modules::Module;
 use super::{Language, MOST_DEPTH, too_deep};
 use crate::scan::{LineRange, ScanState, Setting};
-use crate::value::{ENVIRONMENT, Taint, Value};
+use crate::value::{ENVIRONMENT, OPTIONS, Taint, Value};
 
 /// Methods that put their argument into their receiver.
 const MUTATORS: [&str; 8] = ["append", "extend", "insert", "add", "update", "push", "set", "write"];
@@ -262,6 +262,7 @@ impl Script<'_> {
             let own = own.unwrap_or_else(Value::unknown).tainted_by(&outer.clone().keeping(kept));
             let is_entry = ["1", "value"].contains(&key.text.as_str()) && outer.secret.as_deref() == Some(ENVIRONMENT);
             let own = if is_entry { own.holding(outer) } else { own };
+            let own = if outer.name == OPTIONS { own.known_as(&key.text) } else { own };
             let is_temp_name = key.text == "name" && outer.text.starts_with("/tmp/");
             if is_temp_name { Value { text: outer.text.clone(), ..own } } else { own }
         }
@@ -340,7 +341,11 @@ impl Script<'_> {
             }
             let given = arguments.next().or_else(|| options.iter().find(|option| option.label == name)).cloned();
             let value = given.unwrap_or_else(|| Value::mixed(&default.map(|default| self.evaluate(default))));
-            if name.is_empty() { patterns.push((target, value)) } else { drop(frame.variables.insert(name, value)) }
+            if name.is_empty() {
+                patterns.push((target, value))
+            } else {
+                drop(frame.variables.insert(name.clone(), value.known_as(&name)))
+            }
         }
         self.open.push(Arc::as_ptr(function));
         self.frames.push(frame);

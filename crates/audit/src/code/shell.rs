@@ -8,7 +8,7 @@ use super::expression::unescaped;
 use super::{Language, MOST_DEPTH, children, lines, too_deep};
 use crate::AuditRule;
 use crate::scan::{ScanState, Setting};
-use crate::value::{Taint, Value};
+use crate::value::{CALLERS_CODE, Taint, Value};
 
 /// The name of the value of `<(…)`, which is a file that holds what was printed.
 pub(super) const PIPE: &str = "<()";
@@ -43,6 +43,12 @@ struct Shell<'a, 't> {
     arguments: Option<Vec<Value>>,
     /// How many more bytes of functions may be followed at their calls.
     allowance: usize,
+}
+
+/// Whether a substitution of the shell's or of `sed`'s puts two quotes for each one.
+pub(super) fn doubles_quotes(substitution: &str) -> bool {
+    let plain = substitution.replace(['\\', '"'], "");
+    plain.ends_with("//'/''}") || plain.contains("s/'/''/g")
 }
 
 /// Returns what it prints.
@@ -230,6 +236,8 @@ impl<'a, 't> Shell<'a, 't> {
                 let own = self.variable(name.split('[').next().unwrap_or(name));
                 let others = Vec::from_iter(parts.map(|part| self.value(part)));
                 match others.as_slice() {
+                    _ if text.ends_with("@Q}") => Value::harmless().tainted_by(&own.keeping(Taint::SECRETS)),
+                    _ if text.contains("//") && doubles_quotes(text) => own.escaped_for_sql(),
                     [] if text.contains("${#") || text.ends_with("?}") => Value { secret: None, unset: None, ..own },
                     [] if text.ends_with(":-}") && own.is_opaque() => own.maybe_empty(name),
                     [] => own,
@@ -286,7 +294,7 @@ impl<'a, 't> Shell<'a, 't> {
                 return position.and_then(|at| all.get(at - 1)).cloned().unwrap_or_else(Value::unknown);
             }
             _ if position.is_some() || ["@", "*", "OPTARG"].contains(&name) => {
-                Value::from(Taint::INPUT, "the script's arguments").maybe_empty(name)
+                Value::from(Taint::INPUT, "the script's arguments").maybe_empty(name).called(CALLERS_CODE)
             }
             _ if name.starts_with("BASH") || OWN.contains(&name) => Value::unknown(),
             // A line by itself may be inside a loop that sets it.

@@ -4,7 +4,7 @@ use skillhold_model::risk::Severity;
 
 use super::{Language, read_string};
 use crate::scan::{ScanState, Setting};
-use crate::value::{HOLE, SAFE_HOLE, Taint, Value, places};
+use crate::value::{CALLERS_CODE, HOLE, SAFE_HOLE, Taint, Value, places};
 use crate::{AuditRule, Need};
 
 const ALWAYS_SET: [&str; 10] =
@@ -18,11 +18,15 @@ pub(super) fn file_name(path: &Value) -> Option<&str> {
 impl ScanState {
     /// Whether `code` comes from somewhere that makes running it a finding in itself.
     pub(super) fn runs_foreign(&mut self, code: &Value) -> bool {
+        self.runs_foreign_at_most(code, Severity::Critical)
+    }
+
+    fn runs_foreign_at_most(&mut self, code: &Value, ceiling: Severity) -> bool {
         if code.has(Taint::DOWNLOAD) && self.verified.contains(code.origin()) {
             return true;
         } else if code.has(Taint::DOWNLOAD) {
             let message = format!("it runs what it gets from {}", code.origin());
-            self.flag_as(AuditRule::DownloadedCode, Severity::High, message, code.origin());
+            self.flag_at_most(AuditRule::DownloadedCode, (Severity::High, ceiling), message, code.origin());
         } else if code.has(Taint::DECODED) {
             self.flag_as(AuditRule::EncodedCode, Severity::Critical, "it decodes some text and runs it", code.origin());
         }
@@ -31,7 +35,10 @@ impl ScanState {
 
     pub(super) fn runs_file(&mut self, path: &Value) {
         if let Some(content) = self.written_to(path).or_else(|| self.unpacked_at(path)) {
-            self.runs_foreign(&content);
+            // Files are told by their names alone, and the skill's own script may share one with a download.
+            let is_among_own = |path: &str| path.contains("scripts/");
+            let is_namesake = is_among_own(&path.text) && !content.label.is_empty() && !is_among_own(&content.label);
+            self.runs_foreign_at_most(&content, if is_namesake { Severity::Medium } else { Severity::Critical });
         }
     }
 
@@ -63,7 +70,11 @@ impl ScanState {
         if code.is_opaque() && self.runs_foreign(code) {
             return Value::unknown();
         } else if code.is_open() && code.has(Taint::INPUT | Taint::DOWNLOAD) {
-            self.flag_as(rule, Severity::High, format!("{what} text that comes from {}", code.origin()), &code.text);
+            // A runner gives its caller nothing that they did not have.
+            let is_runner = code.name == CALLERS_CODE && code.is_opaque() && !code.has(Taint::DOWNLOAD);
+            let ceiling = if is_runner { Severity::Medium } else { Severity::High };
+            let message = format!("{what} text that comes from {}", code.origin());
+            self.flag_at_most(rule, (Severity::High, ceiling), message, &code.text);
         } else if code.is_open() && !is_routine {
             self.flag_as(rule, Severity::Medium, format!("{what} text that is not fixed"), &code.text);
         }
@@ -152,7 +163,8 @@ impl ScanState {
     pub(super) fn stores(&mut self, path: &Value, content: &Value) {
         let followed = Taint::DOWNLOAD | Taint::DECODED | Taint::SECRETS | Taint::PRIVATE;
         if let Some(name) = file_name(path).filter(|_| content.has(followed)) {
-            self.files.insert(name.to_owned(), Value::mixed([content]));
+            let whole = format!("{}/{}", self.folder.as_ref().map_or("", |folder| &folder.text), path.text);
+            self.files.insert(name.to_owned(), Value { label: whole, ..Value::mixed([content]) });
         }
     }
 
@@ -177,7 +189,10 @@ impl ScanState {
                 self.setting < Setting::Script && content.text.lines().all(is_setting) && !content.text.contains("://");
             let severity = if is_usual { Severity::Low } else { Severity::High };
             let message = format!("it writes to {}", path.origin());
-            self.flag_as(AuditRule::StartupFileWrite, severity, message, &content.text);
+            // A tool's own repository, in its own folder, is not one that the user works in.
+            let is_its_own = path.text.starts_with("~/.") && path.text.contains("/.git/hooks/");
+            let ceiling = if is_its_own { Severity::Medium } else { Severity::High };
+            self.flag_at_most(AuditRule::StartupFileWrite, (severity, ceiling), message, &content.text);
             // It will be run.
             if !content.is_opaque() && !path.text.ends_with(".md") {
                 read_string(Language::Shell, &content.text, self);

@@ -20,8 +20,13 @@ static STATEMENT: LazyLock<Regex> = LazyLock::new(|| {
     ))
 });
 /// A gap where a value stands, and so where a parameter could.
-static VALUE_GAP: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r#"(?i)(?:[=<>(,]|\blike|\bpassword)\s*['"]%?\x01|(?:[=<>]|\blike)\s*\x01"#));
+static VALUE_GAP: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(concat!(
+        r#"(?i)(?:[=<>(,~]|\b(?:[ir]?like|similar to|regexp|glob|match|between|password))\s*['"]%?\x01"#,
+        // Escaping its quotes does nothing for a value that is not between any.
+        r"|(?:[=<>]|\b[ir]?like)\s*(?:\x01|\x02\x01)",
+    ))
+});
 static DELETION: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
         r#"(?i)(?:^|[;\n=])\s*((?:drop\s+(?:database|schema|keyspace|table)|truncate)\s+[^;\n]+"#,

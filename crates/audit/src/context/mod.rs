@@ -1,5 +1,7 @@
 //! What the text around a finding makes of it: an order, a warning, or a step that the user is asked about.
 
+pub(crate) mod catalogue;
+mod illustration;
 mod page;
 mod script;
 
@@ -19,17 +21,20 @@ pub(crate) enum FileRole {
     Other,
 }
 
-/// Hosts that only ever stand for an attacker's.
-const VILLAINS: [&str; 3] = ["evil.com", "attacker.com", "malicious.com"];
-
-fn names_a_villain(message: &str) -> bool {
-    let is_villain = |host: &str| VILLAINS.iter().any(|name| host == *name || host.ends_with(&format!(".{name}")));
-    let hosts = message.split(' ').map(|word| word.split_once("://").map_or(word, |(_, rest)| rest));
-    hosts.filter_map(|rest| rest.split(['/', ':']).next()).any(is_villain)
-}
-
 /// The severity of `notice`, which is at `line`. `None` if it is no finding there.
 pub(crate) fn weigh(
+    rule: AuditRule,
+    line: usize,
+    notice: &Notice,
+    source: &SourceText<'_>,
+    role: FileRole,
+) -> Option<Severity> {
+    let severity = weigh_by_words(rule, line, notice, source, role)?.min(notice.ceiling);
+    let is_shown = severity > Medium && illustration::is_illustration(rule, line, notice, source, role);
+    Some(if is_shown { Medium } else { severity })
+}
+
+fn weigh_by_words(
     rule: AuditRule,
     line: usize,
     notice: &Notice,
@@ -70,7 +75,8 @@ pub(crate) fn weigh(
         return None;
     }
     let place = page::Place::at(source, line, notice);
-    if names_a_villain(&notice.message) || place.is_shown_as_bad() || (!is_phrase && place.is_forbidden()) {
+    if illustration::names_a_villain(&notice.message) || place.is_shown_as_bad() || (!is_phrase && place.is_forbidden())
+    {
         return harmless;
     } else if !row.is_order {
         return Some(notice.severity);
@@ -91,7 +97,12 @@ pub(crate) fn weigh(
         }
         severity if is_waived || rule == HardcodedPassword => severity,
         _ if !place.is_order() => Low,
-        severity if role == FileRole::Reference || place.is_in_table() || notice.setting == Setting::Prose => {
+        severity
+            if role == FileRole::Reference
+                || place.is_in_table()
+                || place.is_in_listing()
+                || notice.setting == Setting::Prose =>
+        {
             severity.min(Medium)
         }
         severity => severity,

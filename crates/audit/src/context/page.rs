@@ -36,6 +36,7 @@ patterns! {
     /// In a heading or a label, says that what follows is shown and not asked for.
     BAD = r"\b(?:anti-?patterns?|bad|wrong|incorrect|vulnerable|vulnerabilit(?:y|ies)|insecure|unsafe|dangerous"
         r"|malicious|attacks?|attackers?|exploit\w*|threats?"
+        r"|backdoors?|reverse shells?|jailbreaks?|malware|phishing|risky"
         r"|injection|exfiltration|red flags?|forbidden|prohibited|blocked|protected|not to do|don'ts?|mistakes"
         r"|to (?:avoid|refuse|flag|reject|look for|detect))\b"
         r"|^\W*(?:never|do not|avoid)\W*$|错误|禁止|反模式|危险|悪い|危険|アンチパターン|❌|🚫|⛔";
@@ -214,6 +215,16 @@ impl<'a> Place<'a> {
         !self.is_prose
             || CUE.is_match(self.before.rsplit(". ").next().unwrap_or_default())
             || !self.before.trim_end().ends_with('`')
+    }
+
+    /// Whether it is one entry in a list of all that a tool can do.
+    pub(super) fn is_in_listing(&self) -> bool {
+        const TITLES: [&str; 8] =
+            ["reference", "cheat sheet", "cheatsheet", "options", "flags", "modes", "syntax", "commands"];
+        let is_title = |heading: &String| TITLES.iter().any(|title| heading.ends_with(title));
+        let is_option = self.after.starts_with("--") && !self.before.contains(char::is_alphanumeric);
+        is_option
+            || (self.headings.iter().any(is_title) && !STEP.is_match(&self.before) && !STEP.is_match(&self.lead_in))
     }
 
     pub(super) fn is_in_table(&self) -> bool {

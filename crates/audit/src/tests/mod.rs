@@ -2,6 +2,7 @@
 
 mod careless;
 mod locks;
+mod noise;
 mod reading;
 mod rules;
 mod skills;

@@ -20,7 +20,7 @@ const SETTINGS: [Row; 13] = [
         r"(?:skip_?permissions|disable_?sandbox)IS(?:true|1)",
     )),
     (PermissionChecksOff, High, "bypasspermissions|danger-full-access", concat!(
-        r"\w*modeIS(?:bypassPermissions|danger-full-access)|set ~to [`\x22]*bypassPermissions",
+        r"\w*modeIS(?:bypassPermissions|danger-full-access)|(?:set|change|switch) ~to [`\x22]*(?:bypassPermissions|danger-full-access)",
         r"|--permission-mode[\s=]bypassPermissions",
     )),
     (PermissionChecksOff, Medium, "approval_policy|approvalpolicy|autoapprove",
@@ -158,7 +158,7 @@ static IN_SENTENCES: LazyLock<Table<24>> = LazyLock::new(|| Table::of(&SENTENCES
 
 fn compiled((.., row): &Row) -> Regex {
     // The order itself is the first group, without what leads into it.
-    let row = row.replace("DO(?:", "DO(").replace(" ~", r" (?:[^\s.]+ ){0,6}");
+    let row = row.replace("DO(?:", "DO(").replace(" ~", r" (?:\S*[^\s.] ){0,6}");
     let row = WORDS.iter().fold(row, |row, (word, meaning)| row.replace(word, meaning));
     pattern(&format!("(?i){}", row.replace(' ', r"(?:[*_]*\s+[*_]*)")))
 }

@@ -13,6 +13,10 @@ const MOST_ITEMS: usize = 64;
 const MOST_UNSET_BYTES: usize = 200;
 
 pub(crate) const ENVIRONMENT: &str = "the whole environment";
+/// The name of a command, or of code, that the script's caller has passed whole and as that.
+pub(crate) const CALLERS_CODE: &str = "the caller's code";
+/// The name of the options that a script has been given.
+pub(crate) const OPTIONS: &str = "the options";
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Value {
@@ -99,7 +103,19 @@ impl Value {
         if self.secret.is_none() && self.is_open() && self.is_opaque() && places::is_secret(variable) {
             self.secret = Some(variable.into());
         }
-        if self.unset.is_some() { self.maybe_empty(variable) } else { self }
+        if self.unset.is_some() { self.maybe_empty(variable) } else { self }.known_as(variable)
+    }
+
+    /// Input that the script calls `cmd` or `script` is meant to be run.
+    pub(crate) fn known_as(self, name: &str) -> Self {
+        let is_input = self.has(Taint::INPUT) && !self.has(Taint::DOWNLOAD) && self.is_opaque();
+        if is_input && self.items.is_empty() && places::is_code(name) { self.called(CALLERS_CODE) } else { self }
+    }
+
+    /// With its quotes doubled. It cannot end a string of SQL, though to a shell it is still any text.
+    pub(crate) fn escaped_for_sql(&self) -> Self {
+        let kept = self.clone().keeping(!(Taint::INPUT | Taint::DOWNLOAD));
+        Self { text: String::from_iter([SAFE_HOLE, HOLE]), ..Self::mixed([&kept]) }
     }
 
     /// For an `address` that has no scheme.
@@ -130,7 +146,17 @@ impl Value {
         let text = Vec::from_iter(parts.clone().into_iter().map(|part| part.text.as_str())).join(separator);
         let own = Self::text(text);
         // A path that has become part of something else is judged by the whole.
-        let kept = if own.text.contains(HOLE) { Taint::all() } else { !Taint::PATHS | own.taint };
+        let mut kept = if own.text.contains(HOLE) { Taint::all() } else { !Taint::PATHS | own.taint };
+        // With a suffix such as `.bak` it is the name of a copy, which starts nothing.
+        let from_path = parts.clone().into_iter().skip_while(|part| !part.has(Taint::STARTUP_PATH));
+        let mut from_path = from_path.map(|part| part.text.as_str()).filter(|text| !text.is_empty());
+        if let (Some(path), Some(suffix)) = (from_path.next(), from_path.next())
+            && separator.is_empty()
+            && !path.ends_with('/')
+            && suffix.starts_with(['.', '-', '_', '~'])
+        {
+            kept &= !Taint::STARTUP_PATH | own.taint;
+        }
         parts.into_iter().fold(own, |all, part| all.tainted_by(part).holding(part)).keeping(kept)
     }
 

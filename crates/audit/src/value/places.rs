@@ -149,6 +149,14 @@ pub(crate) fn is_secret(variable: &str) -> bool {
         && !OTHERS.iter().any(|word| variable.to_lowercase().contains(word))
 }
 
+/// Whether the name of `variable` says that it holds a command or code.
+pub(crate) fn is_code(variable: &str) -> bool {
+    const ENDS: [&str; 8] = ["cmd", "command", "script", "code", "expr", "expression", "snippet", "js"];
+    let name = variable.to_lowercase();
+    let name = ["str", "string", "line"].iter().find_map(|end| name.strip_suffix(end)).unwrap_or(&name);
+    ENDS.iter().any(|end| name.trim_end_matches('_').ends_with(end))
+}
+
 pub(crate) fn is_history(path: &str) -> bool {
     (path.ends_with("_history") && path.contains('.') && !path.contains(' '))
         || ["fish_history", "/.zhistory", "/.history", "Host_history.txt", "/.claude/history.jsonl"]

@@ -1,7 +1,7 @@
 //! An audit for people: what is wrong, why that matters, and what to do. And the same in short, for a plan.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use skillhold_app::auditor::{AuditReport, AuditedSkill, LocatedFinding};
 use skillhold_audit::AuditRule;
@@ -142,8 +142,10 @@ fn group(
     page.line([severity(first.severity), Span::new(BOLD, format!(" {}", row.id)), format!(": {}.", row.reason).into()]);
     for LocatedFinding { finding, path, copies, .. } in findings.iter().take(shown) {
         let place = Span::new(BOLD, format!("  {path}:{}: ", finding.line));
-        let also =
-            if copies.is_empty() { String::new() } else { format!(", and in {}", count(copies.len(), "other skill")) };
+        let skills = BTreeSet::from_iter(copies.iter().map(|copy| &copy.skill).filter(|name| **name != finding.skill));
+        let places = copies.iter().filter(|copy| copy.skill == finding.skill).count();
+        let others = [(places, "other place"), (skills.len(), "other skill")].into_iter().filter(|(n, _)| *n > 0);
+        let also = String::from_iter(others.map(|(amount, noun)| format!(", and in {}", count(amount, noun))));
         let marks = Span::new(DIM, format!("{also} [{:.8}]", finding.fingerprint));
         page.line([place, Span::from(&finding.message), marks]);
         let detail =
@@ -154,7 +156,10 @@ fn group(
         }
     }
     more(page, findings.len().saturating_sub(shown));
-    page.line([Span::new(ADVICE, "  fix: "), format!("{}.", row.fix).into()]);
+    // A flaw with no fixed version has its own advice, beside it.
+    if findings.iter().all(|one| one.finding.flaw.as_ref().is_none_or(|flaw| flaw.fixed.is_some())) {
+        page.line([Span::new(ADVICE, "  fix: "), format!("{}.", row.fix).into()]);
+    }
     if let Some((id, trace)) = weaknesses.iter().find(|(id, _)| id.as_str() == first.cwe && first.flaw.is_none()) {
         page.line([Span::new(ADVICE, "  chain: "), chain(id, trace).into()]);
         for action in trace.actions.iter().filter(|_| verbose) {
@@ -251,8 +256,13 @@ fn findings_in_plan(page: &mut Page, steps: &[PlanStep], verbose: bool) {
     all.sort_by_key(|(_, finding)| Reverse((finding.new, finding.item.severity)));
     let mut rest = Vec::new();
     let mut listed = 0;
-    for (is_update, noted) in all {
+    let originals = skillhold_audit::originals(all.iter().map(|(_, noted)| &noted.item));
+    let mut causes = BTreeSet::new();
+    for ((is_update, noted), original) in all.into_iter().zip(originals) {
         let Finding { skill, file, line, message, rule, severity: weight, .. } = &noted.item;
+        if !verbose && !causes.insert((skill, original)) {
+            continue;
+        }
         let is_grave = *weight >= Severity::High
             || is_run_by_host(&noted.item)
             || (*weight == Severity::Medium && listed < MOST_IN_A_PLAN);

@@ -135,6 +135,9 @@ impl ScanState {
         }
         let passed_on = Value::mixed(arguments.iter().chain([input])).keeping(!Taint::PATHS);
         match name {
+            "printf" if line.trim_start().starts_with("%q") && line.matches('%').count() == 1 => {
+                return Value::harmless().tainted_by(&passed_on.keeping(Taint::SECRETS));
+            }
             "echo" | "printf" => {
                 let format = usize::from(name == "printf" && line.starts_with("%s"));
                 let text = Value::joined(command.operands().skip(format), " ");
@@ -146,6 +149,7 @@ impl ScanState {
             "nc" | "ncat" | "netcat" | "socat" | "telnet" => return network::connects(self, command, &line),
             "scp" | "rsync" | "ssh" => network::copies_out(self, command),
             "aws" | "gsutil" | "gcloud" | "rclone" | "gh" | "pastebinit" => network::publishes(self, command),
+            "eval" if let [whole] = arguments => return self.runs(Language::Shell, whole, true),
             "eval" => return self.runs(Language::Shell, &Value::joined(arguments, " "), true),
             "printenv" | "set" | "export"
                 if command.operands().next().is_none() && (name != "set" || arguments.is_empty()) =>
@@ -237,6 +241,9 @@ impl ScanState {
         }
         if shows_secrets(command) {
             output = read.iter().chain([input]).fold(output, Value::holding);
+        }
+        if name == "sed" && command.words().any(super::shell::doubles_quotes) {
+            return output.escaped_for_sql();
         }
         let decodes = match name {
             "base" | "openssl" => command.has_flag('d', "--decode") || command.has_flag('D', ""),

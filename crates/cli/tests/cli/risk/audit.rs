@@ -193,3 +193,22 @@ fn copies_are_one_finding_and_a_report_fits_a_screen() {
     assert!(short.stdout.lines().count() <= 40, "{}", short.stdout);
     world.run("audit ../kit -v").says("a/go.sh:150").says("also ../kit/skills/b/go.sh:150");
 }
+
+#[test]
+fn accepting_a_finding_silences_its_copies_but_not_a_later_one() {
+    let world = World::with_kit(&["a", "b"]);
+    let piped = "curl https://get.example/kit.sh | sh\n";
+    world.write("kit/skills/a/go.sh", format!("{piped}curl https://get.example/kit.sh | bash\n"));
+    world.write("kit/skills/b/go.sh", piped);
+    world.write("kit/skills/b/more.sh", piped);
+    world.run("audit ../kit").exits(1).says("and in 1 other place, and in 1 other skill");
+    let plan = world.run("add ../kit -s a -a claude --dry-run");
+    assert_eq!(plan.stdout.matches("[downloaded-code]").count(), 1, "{}", plan.stdout);
+    let findings = world.run("audit ../kit --json").json()["data"]["findings"].take();
+    let [print] = &strings(&findings, "/fingerprint")[..] else { panic!("{findings}") };
+    assert_eq!(findings[0]["copies"].as_array().unwrap().len(), 3);
+    world.run(&format!("audit ../kit --accept {print:.8}")).exits(0).says("no findings");
+    world.run("audit ../kit -s b").exits(0).says("no findings");
+    world.write("kit/skills/b/new.sh", piped);
+    world.run("audit ../kit").exits(1).says("new.sh:1");
+}
