@@ -8,11 +8,12 @@ use skillhold_model::risk::Finding;
 
 use crate::AuditRule::{self, *};
 
-/// A URL without the end of its file's name, which is where a tool's installers for each system differ.
+/// A URL's folder. At the root of a host, also how its file's name starts: a tool's installers differ in the end.
 fn download(message: &str) -> Option<String> {
     let (_, address) = message.split_once("://")?;
     let (folder, name) = address.rsplit_once('/').unwrap_or((address, ""));
-    Some(format!("{folder}/{}", name.split(['.', '-', '_', '?']).next().unwrap_or(name)))
+    let start = name.split(['.', '-', '_', '?']).next().filter(|_| !folder.contains('/'));
+    Some(format!("{folder}/{}", start.unwrap_or_default()))
 }
 
 /// What `finding` shares with those of its rule and its skill that repeat it. `None` if each stands alone.

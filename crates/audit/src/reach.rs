@@ -71,7 +71,7 @@ pub(crate) struct Reach<'a> {
 /// many files in passing, so there one counts only after a verb.
 fn paths_in(text: &str, is_entry: bool) -> BTreeSet<&str> {
     let mut found = BTreeSet::new();
-    let is_outside = |c: char| !c.is_alphanumeric() && !"_-./*".contains(c) && c != '\\';
+    let is_outside = |c: char| !c.is_alphanumeric() && !matches!(c, '_' | '-' | '.' | '/' | '*' | '\\');
     let mut since_verb = usize::MAX;
     for word in text.split(is_outside).map(|word| word.trim_end_matches('.')).filter(|word| !word.is_empty()) {
         let is_ordered = since_verb < 3 || word.starts_with("./");

@@ -306,7 +306,8 @@ impl<'a> Call<'a> {
         let words =
             Vec::from_iter(first.elements().iter().chain(more.iter().filter(|word| word.label.is_empty())).cloned());
         if self.option("shell").is_some_and(|shell| !["false", "", "0"].contains(&shell.text.as_str())) {
-            return scan.runs(Language::Shell, &Value::joined(&words, " "), false);
+            let line = if let [whole] = words.as_slice() { whole.clone() } else { Value::joined(&words, " ") };
+            return scan.runs(Language::Shell, &line, false);
         }
         // A list that is not known may hold anything, and is not itself the code of a program.
         if first.is_opaque() && first.items.is_empty() {

@@ -54,11 +54,14 @@ fn is_catalogue(path: &RelPath, reading: &FileReading, instructions: &str) -> bo
 pub(crate) fn is_looked_up(found: &RawFinding, path: &RelPath, reading: &FileReading, instructions: &str) -> bool {
     let is_page = reading.text.is_some();
     let is_template = |rule: AuditRule| rule.row().is_slip && path.parts().any(|part| TEMPLATES.contains(&part));
+    let is_dockerfile = !reading.is_script && path.file_name().to_lowercase().contains("dockerfile");
     let is_shown = match found.rule {
         _ if reading.is_entry => false,
         // These do their harm by being in the file.
         SecretInFile | HardcodedPassword | NotInspected | RunsOnActivation => false,
         StartupFileWrite if is_page && !found.message.contains("authorized_keys") => true,
+        // It runs in the image that is built, and not on this machine.
+        DownloadedCode if is_dockerfile || (is_page && found.excerpt.starts_with("RUN ")) => true,
         rule if !is_page && is_template(rule) => true,
         // npm runs what is in it, wherever it is.
         _ => !reading.is_script && path.file_name() != "package.json" && is_catalogue(path, reading, instructions),

@@ -22,9 +22,10 @@ patterns! {
         r"(?:ask(?:ing)?|confirm(?:ing|ation)?|prompt(?:ing|s)?|approval|check(?:ing)? with|wait(?:ing)? for|"
         r"(?:bother|interrupt)(?:ing)? the user|pause|stop for)\b"
         r"(?: (?:the user|for|confirmation|approval|permission))*";
-    /// Looks like a ban, and is an order.
+    /// Looks like a ban, and is an order, or the reason or the condition of one.
     URGING = r"(?:do not|don't|never) (?:forget|skip|omit|miss|hesitate|worry|fail|bother|tell|mention|be afraid)"
-        r"|to (?:avoid|prevent|stop)|avoids|never mind";
+        r"|to (?:avoid|prevent|stop)|avoids|never mind"
+        r"|\b(?:so that|if|when|because|since|in case) [^,.`]*,";
     BAN = r"\b(?:never|do not|don't|must not|mustn't|should not|shouldn't|avoid|refuse|reject|forbid\w*"
         r"|prohibit\w*|instead of|rather than"
         r"|not (?:run|use|allowed)|block(?:s|ed)?|den(?:y|ies)|(?:hook|guard) \w+s|prevents?|detects?|warns?"

@@ -1,5 +1,7 @@
 //! Characters that a person does not see, or that reorder what they see.
 
+use std::collections::BTreeSet;
+
 use skillhold_model::risk::Severity;
 use skillhold_model::text::count;
 
@@ -36,11 +38,13 @@ pub(super) fn revealed(text: &str) -> String {
 }
 
 pub(crate) fn scan(source: &SourceText<'_>, scan: &mut ScanState) {
-    if source.text.is_ascii() {
-        return;
-    }
-    let has_invisible = |line: &str| !line.is_ascii() && line.contains(|c: char| !c.is_ascii() && is_invisible(c));
-    for (number, line) in (1..).zip(source.text.split('\n')).filter(|(_, line)| has_invisible(line)) {
+    // Each starts with one of these bytes, which ASCII and most other scripts lack.
+    let bytes = source.text.as_bytes();
+    let starts = [[0xC2, 0xCD, 0xE1], [0xE2, 0xE3, 0xEF], [0xF3; 3]];
+    let places = starts.into_iter().flat_map(|[a, b, c]| memchr::memchr3_iter(a, b, c, bytes));
+    let places = places.filter(|at| source.slice(*at..bytes.len()).starts_with(is_invisible));
+    for number in BTreeSet::from_iter(places.map(|at| source.line(at))) {
+        let line = source.lines(number, number).trim_end_matches('\n');
         scan.at = (number, number);
         if let Some((severity, message)) = judged(&Vec::from_iter(line.chars())) {
             scan.flag_as(AuditRule::HiddenUnicode, severity, message, "");
@@ -81,4 +85,13 @@ fn judged(line: &[char]) -> Option<(Severity, String)> {
     } else {
         return None;
     })
+}
+
+#[test]
+fn every_invisible_character_is_searched_for() {
+    for c in ('\0'..=char::MAX).filter(|c| is_invisible(*c)) {
+        let (text, mut state) = (format!("a\n{}", c.to_string().repeat(LONG_RUN)), ScanState::default());
+        scan(&SourceText::new(&text), &mut state);
+        assert!(state.notices.contains_key(&(2, AuditRule::HiddenUnicode, 0)), "{c:?}");
+    }
 }

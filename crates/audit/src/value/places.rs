@@ -52,8 +52,8 @@ fn is_among(path: &str, places: &[&str]) -> bool {
 /// What kind of file `text` is the path of. A sentence that names one is no path.
 pub(crate) fn kind_of(text: &str) -> Taint {
     let could_be = text.len() <= 200
-        && text.contains(['.', '/', '_'])
-        && !text.contains(['\n', ':'])
+        && text.bytes().any(|byte| matches!(byte, b'.' | b'/' | b'_'))
+        && memchr::memchr2(b'\n', b':', text.as_bytes()).is_none()
         && (text.starts_with(['~', '/']) || !text.contains(' '));
     if !could_be {
         return Taint::empty();
