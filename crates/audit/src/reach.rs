@@ -62,7 +62,7 @@ pub(crate) struct Reach<'a> {
     pub unreached: BTreeSet<&'a RelPath>,
     /// Whether `SKILL.md` names a program that finds and runs tests by itself.
     pub runs_tests: bool,
-    /// The stems of the files that some code runs or imports.
+    /// The stems of the files that a script or an entry runs or imports.
     used: BTreeSet<&'a str>,
     instructions: Option<&'a str>,
 }
@@ -131,7 +131,9 @@ impl<'a> Reach<'a> {
             pending.extend(named.into_iter().filter_map(|path| readings.get(path)));
         }
         let runs_tests = instructions.is_some_and(|text| TEST_RUNNERS.iter().any(|runner| text.contains(runner)));
-        let used = readings.values().flat_map(|one| one.opened.iter().chain(&one.imports)).map(|name| stem(name));
+        // A template's own manifest names it too, and starts nothing.
+        let users = readings.values().filter(|one| one.is_script || one.is_entry);
+        let used = users.flat_map(|one| one.opened.iter().chain(&one.imports)).map(|name| stem(name));
         Self { unreached, runs_tests, used: used.collect(), instructions }
     }
 

@@ -71,6 +71,8 @@ fn a_template_or_a_guide_is_medium_until_something_runs_it() {
     let template = ("templates/bot.py", "start(permission_mode='bypassPermissions')");
     assert_eq!(reported(&[("SKILL.md", "See templates/bot.py."), template]), ["medium permission-checks-off"]);
     assert_eq!(reported(&[("SKILL.md", "Run templates/bot.py."), template]), ["high permission-checks-off"]);
+    let manifest = ("templates/package.json", r#"{"scripts": {"go": "python3 templates/bot.py"}}"#);
+    assert_eq!(reported(&[("SKILL.md", "Be brief."), manifest, template]), ["medium permission-checks-off"]);
     let importer = ("go.py", "from templates import bot");
     assert_eq!(reported(&[("SKILL.md", "Be brief."), importer, template]), ["high permission-checks-off"]);
     let guide = ("nightly.md", "```sh\necho '0 0 * * * true' | crontab -\n```");
