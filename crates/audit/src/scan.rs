@@ -1,12 +1,14 @@
 //! What has been noticed in one file so far, and where in it the reading is.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use serde::Serialize;
 use skillhold_model::RelPath;
 use skillhold_model::risk::{Ecosystem, Severity};
 
 use crate::AuditRule;
+use crate::code::Program;
 use crate::links::Library;
 use crate::value::Value;
 
@@ -43,6 +45,8 @@ pub(crate) struct Notice {
     pub severity: Severity,
     /// What it would be in a script.
     pub in_full: Severity,
+    /// The most that it counts for. Unlike `severity`, this is in no fingerprint.
+    pub ceiling: Severity,
     pub setting: Setting,
     /// How the command or the phrase starts, where it is part of a line.
     pub quoted: String,
@@ -81,7 +85,7 @@ pub(crate) struct ScanState {
     /// How the command or the phrase that is being read starts, where it is part of a line.
     pub quoted: String,
     /// The variables that may leave the gaps of the string that is being read empty.
-    pub unset_in_string: Option<std::sync::Arc<str>>,
+    pub unset_in_string: Option<Arc<str>>,
     /// The folder that the code has changed to.
     pub folder: Option<Value>,
     /// What has been written to each file, by the file's name, and unpacked into each folder, by its name and a `/`.
@@ -94,6 +98,8 @@ pub(crate) struct ScanState {
     pub imports: BTreeSet<String>,
     /// Those of them that are files of the skill.
     pub libraries: BTreeMap<String, Library>,
+    /// The script as it has been parsed, by this reading or by one before it.
+    pub program: Option<Arc<Program>>,
     /// By line, rule and, where a line may have several, a number.
     pub notices: BTreeMap<(usize, AuditRule, usize), Notice>,
     /// Each with the first line that has it, and the surest setting.
@@ -141,8 +147,18 @@ impl ScanState {
         self.flag_as(AuditRule::NotInspected, severity, message, "");
     }
 
-    /// A line has one finding of a rule, the gravest. But each command that a host runs has its own.
     pub(crate) fn flag_as(&mut self, rule: AuditRule, severity: Severity, message: impl Into<String>, evidence: &str) {
+        self.flag_at_most(rule, (severity, Severity::Critical), message, evidence);
+    }
+
+    /// A line has one finding of a rule, the gravest. But each command that a host runs has its own.
+    pub(crate) fn flag_at_most(
+        &mut self,
+        rule: AuditRule,
+        (severity, ceiling): (Severity, Severity),
+        message: impl Into<String>,
+        evidence: &str,
+    ) {
         let in_full = severity;
         let severity = match self.setting {
             Setting::Script => severity,
@@ -153,12 +169,13 @@ impl ScanState {
         let number = if rule == AuditRule::RunsOnActivation { self.notices.len() } else { 0 };
         let key = (self.at.0, rule, number);
         if self.notices.get(&key).is_none_or(|known| {
-            known.severity < severity
+            (known.severity, known.ceiling) < (severity, ceiling)
                 || (rule.row().is_order && known.severity == severity && known.setting < self.setting)
         }) {
             let notice = Notice {
                 severity,
                 in_full,
+                ceiling,
                 setting: self.setting,
                 quoted: self.quoted.clone(),
                 is_borrowed: self.borrowing > 0,

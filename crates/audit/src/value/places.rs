@@ -52,8 +52,8 @@ fn is_among(path: &str, places: &[&str]) -> bool {
 /// What kind of file `text` is the path of. A sentence that names one is no path.
 pub(crate) fn kind_of(text: &str) -> Taint {
     let could_be = text.len() <= 200
-        && text.contains(['.', '/', '_'])
-        && !text.contains(['\n', ':'])
+        && text.bytes().any(|byte| matches!(byte, b'.' | b'/' | b'_'))
+        && memchr::memchr2(b'\n', b':', text.as_bytes()).is_none()
         && (text.starts_with(['~', '/']) || !text.contains(' '));
     if !could_be {
         return Taint::empty();
@@ -147,6 +147,14 @@ pub(crate) fn is_secret(variable: &str) -> bool {
     variable != "token"
         && ENDS.iter().any(ends_with)
         && !OTHERS.iter().any(|word| variable.to_lowercase().contains(word))
+}
+
+/// Whether the name of `variable` says that it holds a command or code.
+pub(crate) fn is_code(variable: &str) -> bool {
+    const ENDS: [&str; 8] = ["cmd", "command", "script", "code", "expr", "expression", "snippet", "js"];
+    let name = variable.to_lowercase();
+    let name = ["str", "string", "line"].iter().find_map(|end| name.strip_suffix(end)).unwrap_or(&name);
+    ENDS.iter().any(|end| name.trim_end_matches('_').ends_with(end))
 }
 
 pub(crate) fn is_history(path: &str) -> bool {
