@@ -117,8 +117,10 @@ fn report(monitor: &Monitor<'_>, mut exit: JobExit, job: &Job, surroundings: &Su
     if exit.background.is_none() {
         remove_all(&litter);
     }
+    // Whoever closes a mount last pays for taking it apart, so the supervisor gets none that it does not need.
+    let mounts = if temporary.is_empty() && !surroundings.has_changes() { Vec::new() } else { surroundings.mounts() };
     let temporary = temporary.into_iter().map(Into::into).collect();
-    channel::send(monitor.channel, &SandboxReport::Ended(Box::new(exit), temporary), &surroundings.mounts())
+    channel::send(monitor.channel, &SandboxReport::Ended(Box::new(exit), temporary), &mounts)
 }
 
 fn remove_all(paths: &[PathBuf]) {

@@ -32,7 +32,7 @@ pub(crate) enum SandboxReport {
     },
     /// The program waits on this port of its own loopback, where nothing has connected.
     Unreachable(u16),
-    /// With what it left in temporary folders. Comes with the mounts of its scratch folder and its layer, if any.
+    /// With what it left in temporary folders. Comes with the mounts of its scratch folder and its layer, if they hold any.
     Ended(Box<JobExit>, Vec<OsString>),
 }
 

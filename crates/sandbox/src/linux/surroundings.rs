@@ -7,12 +7,13 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use rustix::fs::{Dir, Mode, OFlags};
 use rustix::thread::CapabilitySet;
 use skillhold_model::Result;
 
 use super::mounts::{RootMount, common_part, system};
 use super::processes::Processes;
-use super::{failed, sys};
+use super::{failed, overlay, sys};
 use crate::disposable::{is_disposable_at_home, leads_to_disposable};
 use crate::temp_output::{OWN_FOLDER, is_litter, is_own_folder, mirror};
 use crate::view::{COMMON, SCRATCH, View, ViewLayer};
@@ -100,6 +101,14 @@ impl Surroundings {
             Self::Mounted { scratch, layer } => [scratch].into_iter().chain(layer).map(AsFd::as_fd).collect(),
             Self::OnTheMachine { .. } => Vec::new(),
         }
+    }
+
+    /// Whether anything was written to the private layer. What cannot be read counts as written.
+    pub(super) fn has_changes(&self) -> bool {
+        let Self::Mounted { layer: Some(layer), .. } = self else { return false };
+        let upper = rustix::fs::openat(layer, overlay::UPPER, OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty());
+        // Even an empty folder lists `.` and `..`.
+        !upper.and_then(Dir::new).is_ok_and(|entries| entries.take(3).count() == 2)
     }
 
     /// They are in memory. If one is full, a write has failed.

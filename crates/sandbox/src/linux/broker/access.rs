@@ -9,7 +9,7 @@ use rustix::io::Errno;
 
 use super::caller::kind_at;
 use crate::Job;
-use crate::disposable::is_hidden;
+use crate::disposable::{is_disposable, is_disposable_at_home, is_hidden};
 use crate::linux::Isolation;
 use crate::linux::rights::wholly_shown;
 use crate::temp_output::{self, temporary_entry};
@@ -58,6 +58,13 @@ impl Access {
         self.isolation == Isolation::Namespaces
             && !written.iter().any(leads_to_closed)
             && (written.is_relative() || self.view.over(written).is_some_and(ViewLayer::shows))
+    }
+
+    pub(super) fn is_disposable(&self, path: &Path) -> bool {
+        // What is shown there, such as a routed skill in the cache, is no tool's litter.
+        let at_home =
+            path.strip_prefix(self.view.home()).ok().filter(|_| !self.view.over(path).is_some_and(ViewLayer::shows));
+        is_disposable(path, &self.project) || at_home.is_some_and(is_disposable_at_home)
     }
 
     pub(super) fn can_start(&self, path: &Path) -> bool {

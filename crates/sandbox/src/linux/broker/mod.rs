@@ -27,7 +27,6 @@ use self::file_call::FileCall;
 pub(super) use self::sockets::Sockets;
 use super::processes::Processes;
 use super::{Isolation, sys};
-use crate::disposable::is_disposable;
 use crate::{Job, Refusal};
 
 /// Of each kind of refusal.
@@ -167,9 +166,7 @@ impl Broker {
 
     fn note(&mut self, refusal: Refusal) {
         match &refusal {
-            Refusal::Read(path) | Refusal::Write(path) | Refusal::Create(path)
-                if is_disposable(path, &self.access.project) =>
-            {
+            Refusal::Read(path) | Refusal::Write(path) | Refusal::Create(path) if self.access.is_disposable(path) => {
                 return;
             }
             Refusal::Write(path) | Refusal::Create(path)

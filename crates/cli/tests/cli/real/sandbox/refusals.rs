@@ -42,6 +42,7 @@ fn each_way_of_writing_is_named_though_the_script_hides_the_error() {
 fn what_loses_nobodys_work_is_no_refusal() {
     let lab = Lab::new();
     lab.write("project/module.py", "");
+    lab.write("home/.config/libreoffice/stale", "");
     lab.commit("project");
     lab.tool("touch", &["-d", "2001-01-01", "project/module.py"]);
     for code in [
@@ -49,6 +50,7 @@ fn what_loses_nobodys_work_is_no_refusal() {
         "env -u PYTHONDONTWRITEBYTECODE python3 -c 'import module'",
         "mkdir -p . .agents; rm -f nonesuch ROOT/nonesuch",
         "mkdir -p ~/.config/libreoffice && touch ~/.config/libreoffice/settings",
+        "unlink ~/.config/libreoffice/stale; true",
         "touch /var/cache/fontconfig/x; true",
     ] {
         assert_eq!(missed(&lab, code, 0), (vec![], vec![]), "{code}");
