@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use skillhold_audit::Need;
+use skillhold_audit::{Need, SkillAudit};
+use skillhold_model::RelPath;
 use skillhold_permit::{Permission, PermissionKind, PermissionScope};
 use skillhold_sandbox::View;
 use skillhold_store::Folder;
@@ -11,6 +12,7 @@ use skillhold_store::Folder;
 use super::files::argument_paths;
 use super::{Prepared, RunOptions};
 use crate::context::Context;
+use crate::inventory::Inspected;
 use crate::permits::is_withheld;
 
 const SECRET_SIGNS: [&str; 4] = ["dotenv", ".git/config", "mcp.json", "git remote"];
@@ -67,6 +69,11 @@ pub(super) fn seems_to_write(errors: &str, Prepared { skill, script, .. }: &Prep
             .iter()
             .any(|sign| errors.to_lowercase().contains(sign));
     }
+    audit_alone(skill, script).iter().any(|inspection| inspection.needs.contains_key(&Need::Writing))
+}
+
+/// What the audit sees in `script`, without the rest of its skill.
+pub(super) fn audit_alone(skill: &Inspected, script: &RelPath) -> Vec<SkillAudit> {
     let alone = Folder::from_iter(skill.files.files.get(script).map(|file| (script.clone(), file.clone())));
-    skillhold_audit::inspect(&[("", &alone)]).iter().any(|inspection| inspection.needs.contains_key(&Need::Writing))
+    skillhold_audit::inspect(&[("", &alone)])
 }

@@ -27,7 +27,7 @@ pub(super) struct NetworkGate {
     pub trouble: OnceLock<String>,
 }
 
-fn connection(host: &str, port: Option<u16>) -> Permission {
+pub(super) fn connection(host: &str, port: Option<u16>) -> Permission {
     Permission::new(PermissionKind::NetworkConnect, PermissionScope::Host(host.to_owned(), port))
 }
 

@@ -9,8 +9,10 @@ use skillhold_model::{Digest, OrLog, RelPath};
 use skillhold_os::environment::Variables;
 use skillhold_permit::{Permission, PermissionKind, PermissionScope};
 use skillhold_sandbox::{Toolchain, View};
-use skillhold_store::{Folder, disk};
+use skillhold_store::disk;
 
+use super::guesses::audit_alone;
+use super::network::connection;
 use crate::context::Context;
 use crate::inventory::{Inspected, copies_in};
 use crate::permits::Claims;
@@ -35,10 +37,8 @@ pub(super) struct Uv {
     variable: Option<(OsString, OsString)>,
 }
 
-fn has_inline_dependencies(Inspected { files, .. }: &Inspected, script: &RelPath, text: &str) -> bool {
-    let alone = || Folder::from_iter(files.files.get(script).map(|file| (script.clone(), file.clone())));
-    text.contains("# /// script")
-        && skillhold_audit::inspect(&[("", &alone())]).iter().any(|found| !found.dependencies.is_empty())
+fn has_inline_dependencies(skill: &Inspected, script: &RelPath, text: &str) -> bool {
+    text.contains("# /// script") && audit_alone(skill, script).iter().any(|found| !found.dependencies.is_empty())
 }
 
 impl Uv {
@@ -61,9 +61,6 @@ impl Uv {
             environment.text("XDG_DATA_HOME").map_or_else(|| cx.scope.machine.home.join(".local/share"), PathBuf::from);
         let named =
             INDEX_VARIABLES.into_iter().find_map(|name| Some((name, url::Url::parse(environment.text(name)?).ok()?)));
-        let connection = |host: &str, port| {
-            Permission::new(PermissionKind::NetworkConnect, PermissionScope::Host(host.into(), port))
-        };
         let (index, variable) = match named {
             None => (PYPI.map(|host| connection(host, None)).into(), None),
             Some((name, url)) => {
