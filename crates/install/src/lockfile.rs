@@ -25,6 +25,8 @@ const RESTORE_IT: &str = "restore the lock from git, or delete it and run `skill
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Pin {
     pub commit: Option<Commit>,
+    /// The release that a range or a registry led to.
+    pub version: Option<String>,
     /// The skill's folder in the source.
     pub path: RelPath,
     /// The digest of the source tree.
@@ -53,6 +55,7 @@ impl Pin {
     pub fn at(commit: Option<Commit>, path: &RelPath) -> Self {
         Self {
             commit,
+            version: None,
             path: path.clone(),
             digest: Digest::of(""),
             repaired: None,
@@ -155,6 +158,7 @@ struct Block {
     #[serde(default)]
     parts: BTreeMap<PartKind, Vec<String>>,
     commit: Option<Commit>,
+    version: Option<String>,
     path: RelPath,
     /// A live skill has none.
     digest: Option<Digest>,
@@ -286,6 +290,7 @@ pub(crate) fn parse(file: &TextFile) -> Result<Lock> {
         let repaired = block.repaired_digest.map(|digest| (digest, block.repair_version.unwrap_or(1)));
         let pin = Pin {
             commit,
+            version: block.version,
             path,
             digest,
             repaired,
@@ -333,6 +338,7 @@ pub(crate) fn render(lock: &Lock) -> String {
             && request.deps
             && request.plugin().is_none()
             && pin.live.is_none()
+            && pin.version.is_none()
             && pin.patch.is_none()
             && request.groups.is_empty()
             && request.folders.is_empty()
@@ -353,6 +359,7 @@ pub(crate) fn render_block(name: &SkillName, LockEntry { request, pin, exports, 
         ("plugin", request.plugin().map(|plugin| text(plugin))),
         ("from", pin.from.as_ref().map(|from| text(from))),
         ("entry", pin.entry.as_ref().map(|entry| text(entry))),
+        ("version", pin.version.as_ref().map(|version| text(version))),
         ("commit", pin.commit.as_ref().map(|commit| text(commit))),
         ("path", Some(text(&pin.path))),
         ("live", is_live.then(|| true.into())),

@@ -103,7 +103,7 @@ impl Catalog {
         let source = Arc::new(self.source_tree(skill, own, references.as_ref())?);
         let files = skill.compiled.clone().unwrap_or_else(|| Arc::clone(&source));
         let has_nested = references.as_ref().is_some_and(|references| references.nested);
-        let pin = Pin { references: references.map(Box::new), ..Pin::at(self.snapshot.commit.clone(), &skill.path) };
+        let pin = Pin { references: references.map(Box::new), ..self.snapshot.pin_at(&skill.path) };
         let mut package = Package::new(name, source, &files, pin)?;
 
         package.notes.extend_from_slice(&skill.notes);

@@ -65,7 +65,7 @@ impl Fetcher<'_> {
                 (Catalog::read(snapshot)?, path, Some(source))
             }
         };
-        let pin = Pin { from, entry: offer.additions(), ..Pin::at(holder.snapshot.commit.clone(), &path) };
+        let pin = Pin { from, entry: offer.additions(), ..holder.snapshot.pin_at(&path) };
         Ok(Package { catalog: Some(Arc::clone(catalog)), ..holder.plugin_at(name, pin)? })
     }
 

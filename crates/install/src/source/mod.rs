@@ -1,6 +1,7 @@
 //! The ways in which people write a source, and the one way in which we store it.
 
 mod private_url;
+mod reference;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -12,6 +13,7 @@ use url::Url;
 use crate::network::PRIVATE_URLS_VARIABLE;
 
 pub(crate) use self::private_url::{PrivateUrl, authorize};
+use self::reference::check_reference;
 
 const GITHUB: &str = "https://github.com/";
 const FORGES: [&str; 4] = ["github.com", "gitlab.com", "bitbucket.org", "codeberg.org"];
@@ -219,15 +221,6 @@ fn split_skill(text: &str) -> (&str, Option<String>) {
         }
         _ => (text, None),
     }
-}
-
-/// A ref goes into a refspec, where these characters would change its meaning.
-fn check_reference(reference: &str) -> Result<()> {
-    let odd = |c: char| c.is_whitespace() || c.is_control() || ":*?[\\^~".contains(c);
-    if reference.starts_with(['-', '+']) || reference.contains(odd) || reference.contains("..") {
-        return Err(err!(BadSource, "`{reference}` is not the name of a branch, tag or commit"));
-    }
-    Ok(())
 }
 
 fn remote(text: &str) -> Result<(Source, Option<String>)> {
