@@ -52,10 +52,17 @@ impl TempOutput {
         is_litter(&self.held, &self.path)
     }
 
+    /// Whether another program has written one of the files that this one has, since this one got its copy.
+    pub fn is_contested(&self) -> io::Result<bool> {
+        let copied = self.copied.filter(|_| self.held != self.path);
+        copied.map_or(Ok(false), |copied| is_contested(&self.held, &self.path, copied))
+    }
+
     /// Puts it where the program wrote it. Returns false, and does nothing, if the program never saw what is there.
     pub fn deliver(&self, project: &Path) -> io::Result<bool> {
         if self.held != self.path {
-            if disk::exists(&self.path)? && !(self.copied.is_some() && is_from(&self.path, project)) {
+            let is_unseen = disk::exists(&self.path)? && !(self.copied.is_some() && is_from(&self.path, project));
+            if is_unseen || self.is_contested()? {
                 return Ok(false);
             }
             mirror(&self.held, &self.path, self.copied)?;
@@ -94,6 +101,21 @@ pub(crate) fn is_litter(held: &Path, path: &Path) -> bool {
         Ok(found) => !found.is_file() || found.len() == 0,
         Err(_) => true,
     }
+}
+
+fn is_contested(held: &Path, path: &Path, copied: SystemTime) -> io::Result<bool> {
+    let [ours, theirs] = [held, path].map(|path| if_present(fs_err::symlink_metadata(path)));
+    let (Some(ours), Some(theirs)) = (ours?, theirs?) else { return Ok(false) };
+    if !(ours.is_dir() && theirs.is_dir()) {
+        return Ok(ours.modified()? > copied && theirs.modified()? > copied);
+    }
+    for entry in fs_err::read_dir(held)? {
+        let name = entry?.file_name();
+        if is_contested(&held.join(&name), &path.join(&name), copied)? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// Makes `to` what `from` is, and follows no link on either side. A file there that is newer than `copied` stays.

@@ -65,7 +65,11 @@ impl Aftermath<'_> {
                 output.discard()?;
             } else {
                 aside.push(output);
-                if is_named {
+                if output.is_contested()? {
+                    let path = output.path.display().to_string();
+                    self.ran.notes.push(format!("another program has been writing {path} meanwhile"));
+                    self.missed.unwritten(path, None);
+                } else if is_named {
                     self.missed.write_elsewhere(cx, self.prepared, &output.path);
                 }
             }

@@ -115,6 +115,25 @@ fn what_another_program_writes_meanwhile_is_not_lost() {
 
 #[test]
 #[ignore = "run by scripts/test-real"]
+fn both_versions_of_a_file_in_tmp_are_kept_when_another_program_writes_it_meanwhile() {
+    let lab = Lab::new();
+    let folder = format!("/tmp/{}", lab.unique_name());
+    Run::of(lab.script("sh", "mkdir $1 && echo old > $1/log").arg(&folder)).exits(0);
+    let mut command = lab.script("sh", "sleep 0.02; echo script >> $1/log; echo written; read line");
+    command.arg(&folder).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut run = command.spawn().unwrap();
+    BufReader::new(run.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
+    fs_err::write(format!("{folder}/log"), "old\neditor\n").unwrap();
+    writeln!(run.stdin.take().unwrap()).unwrap();
+    let ended = Run::from(run.wait_with_output().unwrap()).exits(125).says("another program has been writing");
+    assert_eq!(fs_err::read_to_string(format!("{folder}/log")).unwrap(), "old\neditor\n");
+    assert_eq!(fs_err::read_to_string(ended.rescued().join(lab.unique_name()).join("log")).unwrap(), "old\nscript\n");
+    ended.clear_rescued();
+    fs_err::remove_dir_all(&folder).unwrap();
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
 fn an_edit_made_while_the_question_waits_is_kept_and_ctrl_c_ends_the_question() {
     let lab = Lab::new();
     lab.write("project/notes", "old\n");
