@@ -3,7 +3,7 @@
 use skillhold_model::envelope::Degradation;
 
 /// What the user can do about `lack`, if anything.
-pub fn advice(lack: Degradation) -> Option<String> {
+pub fn advice(lack: &Degradation) -> Option<String> {
     let words = match lack {
         Degradation::NoSkills => "no skill is installed here; `skillhold add SOURCE --routed` installs some",
         Degradation::NoWords => "the request has no word to search for; say what the task is",
@@ -38,6 +38,7 @@ pub fn advice(lack: Degradation) -> Option<String> {
         | Degradation::QueryFailed
         | Degradation::PartialChain
         | Degradation::MissingHop(_)
+        | Degradation::Registry(..)
         | Degradation::MissingFrameworks(..) => return None,
     };
     Some(words.to_owned())

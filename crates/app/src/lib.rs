@@ -12,6 +12,7 @@ pub mod authoring;
 pub mod background;
 pub mod context;
 pub mod dashboard;
+pub mod discovery;
 pub mod hook;
 pub mod installer;
 pub mod inventory;

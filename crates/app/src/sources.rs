@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use skillhold_install::{ArchivePolicy, Catalog, Resolver, Selector, Snapshot, Source};
+use skillhold_install::{ArchivePolicy, Catalog, Location, Resolver, Selector, Snapshot, Source};
 use skillhold_model::{Origin, Result, SkillName};
 use skillhold_permit::{PermissionKind, Subject};
 
@@ -46,14 +46,29 @@ pub(crate) fn read_catalog_with_ignored(
     catalog.require_skills().map(|()| (catalog, selectors))
 }
 
+/// A source as typed, and the skill that it names.
+pub(crate) fn read_source(cx: &Context<'_>, typed: &str) -> Result<(Source, Option<String>)> {
+    let (source, named) = Source::parse_typed(typed, &cx.settings.cwd)?;
+    Ok((cx.scope.anchor(source, &cx.settings.cwd)?, named))
+}
+
+/// What to type here for the source that a manifest would spell `stored`. A folder may have the name `owner/repo`.
+pub(crate) fn as_typed(cx: &Context<'_>, stored: String) -> String {
+    match Source::parse(&stored) {
+        Ok(meant) if matches!(meant.0.location, Location::Git(_)) && read_source(cx, &stored) != Ok(meant.clone()) => {
+            format!("github:{stored}")
+        }
+        _ => stored,
+    }
+}
+
 fn catalog_by(
     cx: &Context<'_>,
     typed: &str,
     skills: &[String],
     fetch: impl Fn(&Source, &[SkillName]) -> Result<Snapshot>,
 ) -> Result<(Arc<Catalog>, Vec<Selector>)> {
-    let (source, named) = Source::parse_typed(typed, &cx.settings.cwd)?;
-    let source = cx.scope.anchor(source, &cx.settings.cwd)?;
+    let (source, named) = read_source(cx, typed)?;
     let words = named.iter().chain(skills).filter(|_| !skills.iter().any(|word| word == "*"));
     let selectors = words.map(|word| word.parse()).collect::<Result<Vec<Selector>>>()?;
     let names = selectors.iter().map(|selector| selector.name().cloned());

@@ -4,6 +4,7 @@
 //! knows nothing of locks, hosts or the router.
 //! This crate is internal: the stable surface is the command line and the stored formats.
 
+pub mod ard_catalogue;
 pub mod bundle;
 pub mod check;
 mod collisions;

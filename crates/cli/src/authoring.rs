@@ -53,6 +53,7 @@ impl Authoring<'_> {
             skills: &args.chosen.skills,
             out: args.out.as_deref(),
             site: args.site,
+            url: args.url.as_deref(),
             replace: args.replace,
         };
         let packed = authoring::pack(self.cx, &args.chosen.path, &pack, args.writing.resolve())?;

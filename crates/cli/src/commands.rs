@@ -17,7 +17,7 @@ use skillhold_model::{Code, ErrorClass, Result};
 use crate::args::{AddArgs, ChangeArgs, Cli, Command, FindArgs, ModelCommand, NamedArgs, SwitchArgs, VerifyArgs};
 use crate::authoring::Authoring;
 use crate::terminal::Terminal;
-use crate::{environment, evolve, man, permits, print, risk, routing, serving, teach};
+use crate::{discovery, environment, evolve, man, permits, print, risk, routing, serving, teach};
 
 /// Runs the command. `Ok` holds the trouble that it found, if any.
 pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<ErrorClass>> {
@@ -43,6 +43,7 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<ErrorClass>> 
             terminal.answer(&summary, |page| print::summary(page, &summary, scope));
             None
         }
+        Command::Discover(args) => discovery::discover(cx, args, &cli.global, terminal)?,
         Command::Add(AddArgs { source, skills, list: true, .. }) => {
             let listing = installer::list_source(cx, source, skills)?;
             terminal.answer(&listing, |page| print::offered(page, &listing, verbose));
@@ -127,7 +128,7 @@ pub(crate) fn run(cli: &Cli, terminal: &Terminal) -> Result<Option<ErrorClass>> 
             let found = router::evaluate(cx, &args.resolve())?;
             terminal.answer(&found, |page| print::router::evaluation(page, &found, verbose));
             terminal.problems(&found.problems);
-            terminal.hints(found.degradation.iter().copied().filter_map(advice));
+            terminal.hints(found.degradation.iter().filter_map(advice));
             found.trouble()
         }
         Command::Usage(args) => crate::usage::usage(cx, args, &cli.global, terminal)?,
@@ -278,7 +279,9 @@ fn find(
     };
     let answer = Router::new(cx)?.find(&request, &args.resolve());
     Ok(terminal.envelope(&answer, |found| {
-        terminal.say(|page| print::router::found(page, found, answer.confidence(), verbose))
+        terminal.say(|page| print::router::found(page, found, answer.confidence(), verbose));
+        let elsewhere = "`skillhold discover` with the same words searches published skills";
+        terminal.hints(found.matches.is_empty().then(|| elsewhere.to_owned()));
     }))
 }
 

@@ -6,6 +6,7 @@ mod args;
 mod authoring;
 mod commands;
 mod diagnostics;
+mod discovery;
 mod environment;
 mod evolve;
 mod man;

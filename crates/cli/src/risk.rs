@@ -30,7 +30,7 @@ pub(crate) fn audit(
     terminal.problems(&audited.problems);
     let has_use = !audited.findings.is_empty() || audited.skills.iter().any(|skill| !skill.dependencies.is_empty());
     let lacks = envelope.degradation().iter().filter(|lack| has_use || **lack != Degradation::GraphMissing);
-    terminal.hints(lacks.copied().filter_map(advice));
+    terminal.hints(lacks.filter_map(advice));
     Ok(audited.trouble())
 }
 

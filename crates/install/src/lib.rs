@@ -31,6 +31,7 @@ mod plan;
 mod plugin;
 mod problem;
 mod references;
+mod registry;
 mod request;
 mod resemblance;
 mod resolve;
@@ -76,6 +77,7 @@ pub use plan::{
 pub use plugin::{OwnedPath, PLUGIN_MANIFEST, PartKind, PlannedPart, Plugin};
 pub use problem::Problem;
 pub use references::References;
+pub use registry::{Registry, RegistryAnswer, RegistryEntry, RegistrySearch};
 pub use request::{Selector, SkillRequest};
 pub use resolve::{Latest, Resolver};
 pub use scan::{DiskScan, PathState, ScannedPath};

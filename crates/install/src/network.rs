@@ -33,7 +33,11 @@ impl<'a> Network<'a> {
 
     /// How long a server may make no progress.
     pub(crate) fn timeout(self) -> Result<Duration> {
-        let Some(text) = self.timeout else { return Ok(DEFAULT_TIMEOUT) };
+        self.timeout_or(DEFAULT_TIMEOUT)
+    }
+
+    pub(crate) fn timeout_or(self, usual: Duration) -> Result<Duration> {
+        let Some(text) = self.timeout else { return Ok(usual) };
         let seconds = text.trim().parse::<NonZeroU32>().map_err(|_| {
             err!(Usage, "{TIMEOUT_VARIABLE} is `{text}`, which is no number of seconds")
                 .hint("set it to a whole number, such as 120")

@@ -4,6 +4,7 @@
 //! This crate opens no file or socket, and knows nothing of hosts, sources or the terminal.
 //! It is internal: the stable surface is the command line and the stored formats.
 
+pub mod ard;
 pub mod capability;
 pub mod credentials;
 mod digest;

@@ -34,6 +34,7 @@ pub const SETTINGS_BYTES: Limit = Limit::new(64 * MIB, "64 MiB for a file of set
 pub const INDEX_BYTES: Limit = Limit::new(16 * MIB, "16 MiB for an index of skills");
 pub const REQUEST_BYTES: Limit = Limit::new(64 * KIB, "64 KiB for a request");
 pub const SERVED_BYTES: Limit = Limit::new(16 * MIB, "16 MiB for a file that the router serves");
+pub const SERVED_SKILL_BYTES: Limit = Limit::new(64 * MIB, "64 MiB for a skill that a server packs");
 pub const BODY_BYTES: Limit = Limit::new(MIB, "1 MiB for the body of an HTTP request");
 pub const MESSAGE_BYTES: Limit = Limit::new(16 * MIB, "16 MiB for one message");
 pub const EVENT_BYTES: Limit = Limit::new(16 * MIB, "16 MiB for the event of a hook");

@@ -189,6 +189,18 @@ capabilities! {
         remediation: "Any program here can reach such a server; `skillhold run --stop` ends it",
         ..SCRIPT
     },
+    SearchRegistry PermissionRow {
+        id: "network.registry.search",
+        class: PermissionClass::Network,
+        asker: Requester::Source,
+        by: ScopeType::Source,
+        default: Allow,
+        audit: OnDeny,
+        consent: false,
+        description: "Let `discover` ask a registry, which is sent the words of the request",
+        remediation: "Pick a registry that the policy allows with `--registry`",
+        ..OWN
+    },
     EnvRead PermissionRow {
         id: "identity.env.read",
         class: PermissionClass::Identity,

@@ -139,6 +139,11 @@ impl Index {
         self.inner.validate_checksum().is_ok_and(|damaged| damaged.is_empty())
     }
 
+    /// Whether it has `entries` and no other, so that [`Index::update`] would change nothing.
+    pub fn holds(&self, entries: &[IndexEntry]) -> bool {
+        catching(|| self.keys()).is_ok_and(|keys| keys == entries.iter().map(|entry| entry.key().to_string()).collect())
+    }
+
     /// Makes the index hold `entries`, and reads only those that it lacks. `note` is given the entries
     /// that could not be read, and its answer is committed with the rest.
     pub fn update(

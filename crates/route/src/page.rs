@@ -42,6 +42,26 @@ pub struct SkillPage {
 }
 
 impl SkillPage {
+    /// A skill of which only a registry's words are known.
+    pub fn of_summary(name: &SkillName, description: &str, keywords: &str) -> Self {
+        Self {
+            name: name.clone(),
+            description: description.to_owned(),
+            cues: Vec::from_iter((!keywords.is_empty()).then(|| keywords.to_owned())),
+            body: String::new(),
+            tests_from: 0,
+            is_manual: false,
+            is_offered: true,
+            topic: None,
+        }
+    }
+
+    /// A skill by its `SKILL.md` alone.
+    pub fn of_skill(name: &SkillName, SkillFile { description, cues, body, is_manual, .. }: SkillFile) -> Self {
+        let (tests_from, is_offered) = (body.len(), !is_manual);
+        Self { name: name.clone(), description, cues, body, tests_from, is_manual, is_offered, topic: None }
+    }
+
     /// The skill `name`, and each capability that it carries. `bytes_of` gives a file, if the skill has it.
     pub fn all(
         name: &SkillName,
@@ -49,10 +69,8 @@ impl SkillPage {
         bytes_of: impl Fn(&str) -> Option<Result<Vec<u8>>>,
     ) -> Result<Vec<Self>> {
         let manifest = BundleManifest::of(&skill, &bytes_of)?;
-        let SkillFile { description, cues, body, is_manual, .. } = skill;
-        let (tests_from, is_offered) = (body.len(), !is_manual);
-        let mut whole =
-            Self { name: name.clone(), description, cues, body, tests_from, is_manual, is_offered, topic: None };
+        let is_manual = skill.is_manual;
+        let mut whole = Self::of_skill(name, skill);
         // `check` and `eval` report tests that cannot be read. The skill is served without them.
         let tests = TriggerTests::fitting_requests(name.as_str(), &bytes_of).or_log().unwrap_or_default();
         whole.set_tests(tests.iter().take(MOST_TESTS).map(|test| one_line(test)).collect());

@@ -194,7 +194,7 @@ fn traced(mut audited: AuditReport, mut graph: Result<Graph, Degradation>) -> En
     let unchecked = (!audited.dependencies_checked).then_some(Degradation::MissingCatalogue("osv"));
     let lacks = match &graph {
         Ok(graph) => Vec::from_iter(graph.missing(chains).chain(unchecked)),
-        Err(lack) => vec![*lack],
+        Err(lack) => vec![lack.clone()],
     };
     let has_dependencies = audited.skills.iter().any(|skill| !skill.dependencies.is_empty());
     let confidence = Confidence::of_chain(audited.findings.len(), shortest.map_or(&[], Vec::as_slice));

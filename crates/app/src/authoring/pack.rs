@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::Serialize;
+use skillhold_author::ard_catalogue::ArdCatalogue;
 use skillhold_author::pack::{self, PackedSkill, SITE_FOLDER, SITE_INDEX};
 use skillhold_author::signature;
 use skillhold_install::{real_path, skill_file};
-use skillhold_model::{Code, Digest, Error, Result, err};
-use skillhold_store::{CommandName, Folder, Item, Ledger};
+use skillhold_model::{Code, Digest, Error, Result, ard, err};
+use skillhold_store::{CommandName, File, Folder, Item, Ledger};
 
 use super::file_name;
 use super::publish::{Publication, Published, SignedSkill, read_publication};
@@ -20,6 +21,8 @@ pub struct PackOptions<'a> {
     pub out: Option<&'a Path>,
     /// Make a site in `out`, and no archive.
     pub site: bool,
+    /// Where the site will be.
+    pub url: Option<&'a str>,
     pub replace: bool,
 }
 
@@ -38,6 +41,9 @@ pub fn pack(cx: &Context<'_>, typed: &str, pack: &PackOptions<'_>, write: WriteM
     let publication = read_publication(cx, typed, pack.skills)?;
     let shown = pack_destination(cx, pack, &publication);
     let path = real_path(&cx.absolute(&shown));
+    let catalogue_shown = pack.out.unwrap_or(Path::new("")).join(ard::CATALOGUE);
+    let catalogue = pack.site.then(|| real_path(&cx.absolute(&catalogue_shown)));
+    let is_output = |file: PathBuf| file.starts_with(&path) || Some(file) == catalogue;
 
     let mut packed = Vec::new();
     let mut skills = Vec::new();
@@ -46,7 +52,7 @@ pub fn pack(cx: &Context<'_>, typed: &str, pack: &PackOptions<'_>, write: WriteM
         skill.require_sound()?;
         let on_disk = publication.root.as_ref().map(|root| root.join(folder));
         let mut files = skill.content().clone();
-        files.files.retain(|inner, _| !on_disk.as_ref().is_some_and(|own| own.join(inner).starts_with(&path)));
+        files.files.retain(|inner, _| !on_disk.as_ref().is_some_and(|own| is_output(own.join(inner))));
         let signed = SignedSkill::of(skill, &files);
         if let Some(fault) = &signed.fault {
             return Err(err!(BadSignature, "`{name}` cannot be packed: {fault}")
@@ -77,13 +83,33 @@ pub fn pack(cx: &Context<'_>, typed: &str, pack: &PackOptions<'_>, write: WriteM
         let message = format!("{} has something that `pack` did not write", shown.display());
         return Err(Error::new(Code::Unmanaged, message).hint("`--replace` replaces it, undoably"));
     }
-    Ok(PackReport {
-        path: shown,
-        sha256,
-        skills,
-        warnings,
-        written: writer.write(CommandName::Pack, vec![(path, before, after)])?,
-    })
+    let mut moves = Vec::new();
+    if let Some((file, site)) = catalogue.zip(after.as_folder()) {
+        let before = Item::read(&file)?;
+        let listed =
+            listed_in(&before, site, pack, &mut warnings).map_err(|error| error.in_file(catalogue_shown.display()))?;
+        moves.push((file, before, Item::File(listed)));
+    }
+    moves.insert(0, (path, before, after));
+    Ok(PackReport { path: shown, sha256, skills, warnings, written: writer.write(CommandName::Pack, moves)? })
+}
+
+/// The site's ARD catalogue, which was `before`, with the skills of `site`.
+fn listed_in(before: &Item, site: &Folder, pack: &PackOptions<'_>, warnings: &mut Vec<String>) -> Result<File> {
+    let catalogue = match before {
+        Item::Absent => Ok(ArdCatalogue::default()),
+        Item::File(file) => ArdCatalogue::parse(&file.blob.read()?),
+        _ => Err(err!(Unmanaged, "this is no file")),
+    };
+    let catalogue = match catalogue {
+        Err(error) if !pack.replace => return Err(error.hint("`--replace` replaces it, undoably")),
+        catalogue => catalogue.unwrap_or_default(),
+    };
+    let url = pack.url.map(str::to_owned).or(catalogue.site_url());
+    if url.is_none() {
+        warnings.push("the ARD catalogue has relative URLs, which some clients refuse; `--url` names the site".into());
+    }
+    catalogue.with_skills(site, url.as_deref())
 }
 
 /// The archive or the site's folder, as the user would type it.

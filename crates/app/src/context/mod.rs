@@ -89,6 +89,11 @@ impl<'a> Context<'a> {
         }
     }
 
+    /// A view of this context that tells nothing and asks nothing.
+    pub(crate) fn unattended(&self) -> Self {
+        Self { ui: &Unattended, ..self.in_scope(self.scope.clone()) }
+    }
+
     /// For work that nobody has asked for, which may neither prompt nor reach the network.
     pub(crate) fn in_background(mut self) -> Self {
         Arc::make_mut(&mut self.settings).offline = true;

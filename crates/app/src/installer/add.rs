@@ -46,18 +46,22 @@ pub struct AddOptions {
 pub fn add(cx: &Context<'_>, add: &AddOptions, ChangeOptions { plan, approval }: ChangeOptions) -> Result<PlanReport> {
     let workspace = cx.open_to_change()?;
     let state = &workspace.state;
-    let (catalog, selectors) = read_offers(cx, &workspace, &add.source, &add.skills)?;
+    let (catalog, mut selectors) = read_offers(cx, &workspace, &add.source, &add.skills)?;
     let typed_source = catalog.snapshot.source.clone();
     let vendored = add.vendor.then(|| vendor(cx, &workspace, &typed_source, plan.replace)).transpose()?;
     let catalog = vendored.as_ref().map_or(catalog, |(catalog, ..)| Arc::clone(catalog));
-    let is_undecided = add.skills.is_empty() && selectors.is_empty() && add.plugins.is_empty();
+    let mut plugins = named_plugins(&catalog, &add.plugins)?;
+    if add.skills.is_empty() && !add.routed {
+        plugins.extend(take_plugin_names(&catalog, &mut selectors));
+    }
+    let is_undecided = add.skills.is_empty() && selectors.is_empty() && plugins.is_empty();
     let is_all = selectors.is_empty() && (is_undecided || !add.skills.is_empty());
     let mut choice = match is_all {
         true => Choice::published(&catalog),
         false if selectors.is_empty() => Choice::default(),
         false => Choice::of(&catalog, &selectors),
     };
-    choice.plugins = named_plugins(&catalog, &add.plugins)?;
+    choice.plugins = plugins.into_iter().collect();
     let offers = if is_undecided && !add.routed { worth_offering(&catalog) } else { Vec::new() };
     let has_a_choice = choice.skills.len() > 1 || !offers.is_empty();
     let picks = is_undecided && has_a_choice && approval == Approval::Ask && cx.ui.is_interactive();
@@ -114,7 +118,7 @@ fn vendor(
     Ok((Catalog::read(snapshot)?, path, item))
 }
 
-fn named_plugins(catalog: &Catalog, typed: &[String]) -> Result<Vec<SkillName>> {
+fn named_plugins(catalog: &Catalog, typed: &[String]) -> Result<BTreeSet<SkillName>> {
     let mut names = BTreeSet::new();
     for word in typed {
         match word.as_str() {
@@ -126,7 +130,16 @@ fn named_plugins(catalog: &Catalog, typed: &[String]) -> Result<Vec<SkillName>> 
             _ => _ = names.insert(SkillName::from_words(word.split('@').next().unwrap_or(word))?),
         }
     }
-    Ok(names.into_iter().collect())
+    Ok(names)
+}
+
+/// `SOURCE@NAME` means a plugin where the source has no skill of that name.
+fn take_plugin_names(catalog: &Catalog, selectors: &mut Vec<Selector>) -> Vec<SkillName> {
+    let is_plugin = |selector: &mut Selector| {
+        catalog.find(selector).is_err_and(|error| error.code == Code::NotFound)
+            && catalog.plugins().iter().any(|offer| Some(&offer.name) == selector.name())
+    };
+    selectors.extract_if(.., is_plugin).filter_map(|selector| selector.name().cloned()).collect()
 }
 
 /// A bare name in a skill's text is more often a pointer than a need.

@@ -64,7 +64,7 @@ pub(super) fn provenance_of(entry: &IndexEntry) -> Provenance {
 }
 
 /// Refuses what is no request at all.
-pub(super) fn check(request: &str) -> Result<()> {
+pub(crate) fn check(request: &str) -> Result<()> {
     limits::REQUEST_BYTES
         .check(request.len(), "the request")
         .map_err(|error| error.hint("say the task in a few sentences"))?;
@@ -74,7 +74,7 @@ pub(super) fn check(request: &str) -> Result<()> {
     Ok(())
 }
 
-fn rounded(value: f32) -> f64 {
+pub(crate) fn rounded(value: f32) -> f64 {
     (f64::from(value) * 1e4).round() / 1e4
 }
 

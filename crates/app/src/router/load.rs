@@ -14,7 +14,7 @@ use skillhold_model::{
 };
 use skillhold_permit::PermissionKind;
 use skillhold_route::{IndexedSkill, SkillLocation};
-use skillhold_store::{File, Folder, Ledger};
+use skillhold_store::{File, Folder, Ledger, archive};
 
 use super::Router;
 use super::capabilities::{
@@ -79,6 +79,13 @@ impl ServedSkill {
 
     pub fn frontmatter(&self) -> Result<serde_json::Value> {
         Ok(skill_file(&self.folder)?.frontmatter_as_json())
+    }
+
+    /// Its files as a zip archive, in a folder of its name.
+    pub fn zip(&self) -> Result<Vec<u8>> {
+        let name = &self.card.entry.name;
+        limits::SERVED_SKILL_BYTES.check(self.files().map(|(.., size)| size).sum::<u64>(), "the skill")?;
+        archive::zip(self.folder.files.iter().map(|(path, file)| (format!("{name}/{path}"), file)))
     }
 
     /// The bytes that [`ServedSkill::files`] lists under `path`.

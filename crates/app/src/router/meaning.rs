@@ -66,10 +66,21 @@ pub(super) fn embed_pending(
 ) -> Result<usize> {
     let mut most = 0;
     for model in models.present() {
-        let embedder = models.load(&model)?;
-        let name = model.profile.spec().name;
-        let progress = |done, all| cx.ui.working(&format!("Embedding skills ({name}): {done} of {all}"));
-        most = most.max(ranker.embed(&model, |text| embedder.embed(text), &read, progress)?);
+        most = most.max(embed_with(&model, models, ranker, cx, &read)?);
     }
     Ok(most)
+}
+
+/// The same by one model.
+pub(super) fn embed_with(
+    model: &EmbeddingModel,
+    models: &mut Embedders,
+    ranker: &mut Ranker,
+    cx: &Context<'_>,
+    read: impl Fn(&IndexEntry) -> Option<Vec<SkillPage>>,
+) -> Result<usize> {
+    let embedder = models.load(model)?;
+    let name = model.profile.spec().name;
+    let progress = |done, all| cx.ui.working(&format!("Embedding skills ({name}): {done} of {all}"));
+    ranker.embed(model, |text| embedder.embed(text), read, progress)
 }

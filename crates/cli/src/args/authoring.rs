@@ -114,9 +114,12 @@ pub(crate) struct PackArgs {
     /// The archive: .zip, .skill, .tar or .tar.gz; with --site, the site's root [default: NAME.zip, or .]
     #[arg(short, long, alias = "output", value_name = "PATH")]
     pub out: Option<PathBuf>,
-    /// Make .well-known/agent-skills/ in place of an archive
+    /// Make .well-known/agent-skills/ and .well-known/ai-catalog.json in place of an archive
     #[arg(long, alias = "well-known")]
     pub site: bool,
+    /// Where the site will be, for the URLs of its catalogue [default: as the last time]
+    #[arg(long, value_name = "URL", requires = "site", value_parser = skillhold_model::ard::site_url)]
+    pub url: Option<String>,
     /// Displace what `pack` did not write; an undo brings it back
     #[arg(long)]
     pub replace: bool,

@@ -6,7 +6,7 @@ use super::Cli;
 
 /// Every command by its job, everyday ones first.
 const GROUPS: [(&str, &[&str]); 8] = [
-    ("Everyday", &["add", "list", "status", "update", "remove", "sync", "undo", "verify"]),
+    ("Everyday", &["discover", "add", "list", "status", "update", "remove", "sync", "undo", "verify"]),
     ("Manage skills", &["outdated", "diff", "patch", "restore", "enable", "disable", "adopt", "import", "confirm"]),
     ("Route among many skills", &["find", "show", "route", "unroute", "connect", "disconnect", "model", "index"]),
     ("Stay safe", &["audit", "graph", "run", "permit"]),
@@ -18,6 +18,8 @@ const GROUPS: [(&str, &[&str]); 8] = [
 
 /// The arguments of each example, which starts with its command.
 const EXAMPLES: &[&str] = &[
+    "discover fill in a PDF form",
+    "discover terraform --registry clawhub --json",
     "add anthropics/skills --list",
     "add anthropics/skills -s pdf -a claude codex",
     "add ./my-skill --routed",

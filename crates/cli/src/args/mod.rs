@@ -1,6 +1,7 @@
 //! What was typed. The help, the completions and `docs/commands.md` all come from here.
 
 mod authoring;
+mod discovery;
 mod evolve;
 pub(crate) mod help;
 mod mistakes;
@@ -23,6 +24,7 @@ use skillhold_model::{Digest, Result};
 pub(crate) use self::authoring::{
     BundleCommand, CapabilityArgs, CheckArgs, Chosen, Format, NewArgs, PackArgs, SignArgs,
 };
+pub(crate) use self::discovery::DiscoverArgs;
 pub(crate) use self::evolve::{EvolveCommand, FeedbackArgs, VerdictArg};
 pub(crate) use self::mistakes::advice_on_mistake;
 pub(crate) use self::permits::{LogArgs, PermitCommand, RunArgs};
@@ -105,6 +107,9 @@ pub(crate) enum Command {
     /// `skillhold` with no command.
     #[command(skip)]
     Summary,
+    /// Search published skills, with an audit of the best
+    #[command(visible_alias = "search")]
+    Discover(DiscoverArgs),
     /// Install skills from a folder, a git repository, an archive or a site
     #[command(visible_alias = "install")]
     Add(AddArgs),

@@ -29,7 +29,7 @@ pub(super) fn severity(severity: Severity) -> Span {
 }
 
 /// `1 high, 2 low`.
-fn counts<'a>(findings: impl Iterator<Item = &'a Finding> + Clone) -> String {
+pub(super) fn counts<'a>(findings: impl Iterator<Item = &'a Finding> + Clone) -> String {
     let counted = Severity::ALL
         .map(|severity| (findings.clone().filter(|finding| finding.severity == severity).count(), severity));
     some_of(

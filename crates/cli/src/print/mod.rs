@@ -6,6 +6,7 @@ pub(crate) mod audit;
 pub(crate) mod authoring;
 pub(crate) mod chain;
 mod checkup;
+pub(crate) mod discovery;
 pub(crate) mod evolution;
 pub(crate) mod experiments;
 pub(crate) mod findings;

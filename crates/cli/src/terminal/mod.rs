@@ -12,6 +12,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 use skillhold_app::advice::advice;
 use skillhold_app::context::{ConsentAnswer, ConsentQuestion, LiveCost, OfferedSkill, Ui};
+use skillhold_app::discovery::DiscoveredSkill;
 use skillhold_app::installer::{PlanOutcome, PlanReport};
 use skillhold_app::verifier::Verification;
 use skillhold_evolve::{HypothesisReport, RevisionDiff, RevisionEntry, TeachingPlan};
@@ -58,7 +59,9 @@ impl Form {
     pub(crate) fn of(command: &str, json: bool, batch: bool) -> Option<Self> {
         match command {
             "hook" => None,
-            "find" | "show" | "run" | "audit" | "graph" | "feedback" => (json || batch).then_some(Self::Envelope),
+            "discover" | "find" | "show" | "run" | "audit" | "graph" | "feedback" => {
+                (json || batch).then_some(Self::Envelope)
+            }
             _ => json.then_some(Self::Plain),
         }
     }
@@ -99,7 +102,7 @@ impl Terminal {
             Ok(data) if !self.json => text(data),
             Ok(_) => {}
         }
-        self.hints(envelope.degradation().iter().copied().filter_map(advice));
+        self.hints(envelope.degradation().iter().filter_map(advice));
         envelope.trouble()
     }
 
@@ -212,6 +215,21 @@ impl Terminal {
         anstream::stderr()
             .write_all(Page::written_by(columns(terminal_size::terminal_size_of(io::stderr())), text).as_bytes())
             .ok();
+    }
+
+    /// Whether a person sees the answer, and can go on from it.
+    pub(crate) fn can_browse(&self) -> bool {
+        self.is_interactive() && io::stdout().is_terminal() && !self.json
+    }
+
+    /// The match that the person wants to see, with its place, or `None` when they leave. The cursor starts at `from`.
+    pub(crate) fn pick_discovered<'s>(
+        &self,
+        skills: &'s [DiscoveredSkill],
+        from: usize,
+    ) -> Result<Option<(usize, &'s DiscoveredSkill)>> {
+        let at = picker::pick_discovered(skills, from, columns(terminal_size::terminal_size_of(io::stderr())))?;
+        Ok(at.and_then(|at| Some((at, skills.get(at)?))))
     }
 
     /// Whoever is about to be asked sees the plan, wherever the answer goes.

@@ -2,8 +2,9 @@
 
 use inquire::list_option::ListOption;
 use inquire::validator::Validation;
-use inquire::{InquireError, MultiSelect};
+use inquire::{InquireError, MultiSelect, Select};
 use skillhold_app::context::OfferedSkill;
+use skillhold_app::discovery::DiscoveredSkill;
 use skillhold_model::text::count;
 use skillhold_model::{Result, err};
 
@@ -46,5 +47,29 @@ pub(super) fn pick(skills: &[OfferedSkill], columns: Option<usize>) -> Result<Ve
             Err(err!(Declined, "nothing was changed: no skill was chosen"))
         }
         Err(cause) => Err(err!(Io, "the picker failed: {cause}").hint("choose with `-s NAME`")),
+    }
+}
+
+/// The place of the one that is chosen, unless the person leaves.
+pub(super) fn pick_discovered(
+    skills: &[DiscoveredSkill],
+    from: usize,
+    columns: Option<usize>,
+) -> Result<Option<usize>> {
+    if skills.is_empty() {
+        return Ok(None);
+    }
+    let width = columns.unwrap_or(80).saturating_sub(4);
+    let rows = Page::written_by(Some(width), |page| print::discovery::choices(page, skills));
+    let chosen = Select::new("Preview which?", rows.lines().collect())
+        .with_help_message("enter to preview, escape to leave")
+        .without_filtering()
+        .with_page_size(ROWS)
+        .with_starting_cursor(from)
+        .raw_prompt();
+    match chosen {
+        Ok(chosen) => Ok(Some(chosen.index)),
+        Err(InquireError::OperationCanceled | InquireError::OperationInterrupted) => Ok(None),
+        Err(cause) => Err(err!(Io, "the picker failed: {cause}").hint("install one with `skillhold add SOURCE`")),
     }
 }

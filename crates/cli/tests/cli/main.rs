@@ -9,6 +9,7 @@ mod archives;
 mod authoring;
 mod connect;
 mod diagnostics;
+mod discover;
 mod edits;
 mod eval;
 mod evolve;

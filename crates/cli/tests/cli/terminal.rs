@@ -1,6 +1,6 @@
 //! What a person sees and types, on a real pseudo-terminal.
 
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 
 use rexpect::process::WaitStatus;
 use rexpect::session::PtySession;
@@ -13,6 +13,15 @@ pub(crate) fn at_terminal(world: &World, words: &str) -> PtySession {
     let mut command = world.program("sh");
     let database = String::from_iter(world.database.iter().map(|url| format!("--database={url}")));
     command.args(["-c", &format!("stty rows 30 cols 100; exec '{BINARY}' {database} {words}")]).env("TERM", "xterm");
+    rexpect::session::spawn_command(command, Some(PATIENCE_MS)).unwrap()
+}
+
+/// The same for a command that has been given more than its words.
+pub(crate) fn on_terminal(given: Command) -> PtySession {
+    let mut command = Command::new("sh");
+    command.env_clear().envs(given.get_envs().filter_map(|(name, value)| Some((name, value?)))).env("TERM", "xterm");
+    command.args(["-c", r#"stty rows 30 cols 100; exec "$@""#, "sh"]).arg(given.get_program()).args(given.get_args());
+    command.current_dir(given.get_current_dir().unwrap());
     rexpect::session::spawn_command(command, Some(PATIENCE_MS)).unwrap()
 }
 

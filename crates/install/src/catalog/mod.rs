@@ -8,6 +8,7 @@ mod packaging;
 mod rank;
 mod search;
 mod succession;
+mod texts;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, Mutex};

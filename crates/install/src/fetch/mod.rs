@@ -26,6 +26,7 @@ pub(crate) use self::ignored::{by_name as ignored_by_name, is_secret};
 pub(crate) use self::listing::{Bytes, FileEntry, IgnoreReason, Listing, ListingNode};
 pub(crate) use self::mirror::Tags;
 pub use self::repository::{mirror_folder, mirrors_in, mirrors_lock};
+pub(crate) use self::site::FOLDERS as SITE_FOLDERS;
 pub use self::snapshot::Snapshot;
 pub use self::vendor::VENDOR;
 use crate::network::PRIVATE_URLS_VARIABLE;

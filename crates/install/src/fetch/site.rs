@@ -13,7 +13,7 @@ use super::archive;
 use super::http::Client;
 use super::listing::{Listing, ListingNode};
 
-const FOLDERS: [&str; 2] = ["/.well-known/agent-skills", "/.well-known/skills"];
+pub(crate) const FOLDERS: [&str; 2] = ["/.well-known/agent-skills", "/.well-known/skills"];
 const KNOWN_SCHEMA: &str = "/discovery/0.2.";
 
 #[derive(Deserialize)]

@@ -14,9 +14,9 @@ use toml_edit::Item;
 
 pub(crate) use self::edit::Editor;
 use crate::text_file::{FORMAT, TextFile};
-use crate::{Host, Hosts, Lock, MANIFEST, Selector, SkillRequest, Source};
+use crate::{Host, Hosts, Lock, MANIFEST, Registry, Selector, SkillRequest, Source};
 
-const TOP_KEYS: [&str; 4] = ["version", "hosts", "min_age_days", "skills"];
+const TOP_KEYS: [&str; 5] = ["version", "hosts", "min_age_days", "registries", "skills"];
 const SKILL_KEYS: [&str; 11] =
     ["source", "skill", "plugin", "hosts", "copy", "routed", "enabled", "deps", "live", "groups", "folders"];
 
@@ -26,6 +26,8 @@ pub struct Manifest {
     pub hosts: Hosts,
     /// How old a commit must be before `update` takes it.
     pub min_age_days: u16,
+    /// Where `discover` looks, besides the public registries.
+    pub registries: Vec<Registry>,
     /// A request with no hosts leaves the choice to the lock, or else to detection.
     pub skills: BTreeMap<SkillName, SkillRequest>,
 }
@@ -41,7 +43,9 @@ impl Manifest {
             days.ok_or_else(|| reader.expected("min_age_days", "a whole number of days, such as 7", item))
         };
         let min_age_days = document.get("min_age_days").map_or(Ok(0), days)?;
-        let mut manifest = Self { hosts: hosts.unwrap_or_default(), min_age_days, skills: BTreeMap::new() };
+        let registries = document.get("registries").map(|item| reader.texts("registries", item, str::parse));
+        let registries = registries.transpose()?.unwrap_or_default();
+        let mut manifest = Self { hosts: hosts.unwrap_or_default(), min_age_days, registries, skills: BTreeMap::new() };
 
         let Some(skills) = document.get("skills") else { return Ok(manifest) };
         let table = skills.as_table_like().ok_or_else(|| {
@@ -49,7 +53,9 @@ impl Manifest {
         })?;
         for (key, entry) in table.iter() {
             let span = || table.key(key).and_then(toml_edit::Key::span);
-            if (key == "hosts" && entry.is_array()) || (key == "min_age_days" && entry.is_integer()) {
+            if (matches!(key, "hosts" | "registries") && entry.is_array())
+                || (key == "min_age_days" && entry.is_integer())
+            {
                 let error = file.fault(format!("`{key}` stands under `[skills]`, where it would be a skill"), span());
                 return Err(error.hint("move it above the `[skills]` line"));
             }

@@ -66,7 +66,7 @@ pub enum Combine {
 }
 
 /// Something that an answer had to do without.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Degradation {
     NoResults,
@@ -106,6 +106,22 @@ pub enum Degradation {
     /// How many of how many frameworks have no defence.
     #[serde(untagged, serialize_with = "missing_frameworks")]
     MissingFrameworks(usize, usize),
+    /// A registry, by its name, that has less than a fresh answer.
+    #[serde(untagged, serialize_with = "registry")]
+    Registry(RegistryLack, String),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum RegistryLack {
+    Failed,
+    /// The policy does not let it be asked.
+    Denied,
+    /// It has failed, and its last list is used.
+    Stale,
+}
+
+fn registry<S: Serializer>(lack: &RegistryLack, name: &str, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&format!("registry_{}:{name}", format!("{lack:?}").to_lowercase()))
 }
 
 fn missing_hop<S: Serializer>(hop: &ChainHop, serializer: S) -> Result<S::Ok, S::Error> {

@@ -12,7 +12,7 @@ use serde::Serialize;
 pub use uuid::Uuid;
 
 use self::confidence::ConfidenceBasis;
-pub use self::confidence::{ChainHop, Combine, Confidence, Degradation};
+pub use self::confidence::{ChainHop, Combine, Confidence, Degradation, RegistryLack};
 use crate::{Error, ErrorClass};
 
 /// A correlation id that starts with the time, so that an index of many grows at one end. 74 of its bits are random.

@@ -187,5 +187,6 @@ fn source(text: &str, places: PathResolver<'_>) -> Result<Origin> {
         let error = err!(BadPolicy, "`{text}` is no source");
         return Err(error.hint("give the start of one, such as github.com/acme, or leave the key out for all"));
     }
-    Ok(Origin::new(start, places))
+    // As `discover` calls it. It would else be an account on GitHub.
+    Ok(Origin::new(if start.eq_ignore_ascii_case("clawhub") { "clawhub.ai" } else { start }, places))
 }

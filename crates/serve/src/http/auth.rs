@@ -10,6 +10,7 @@ use axum::http::request::Parts;
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, Uri};
 use axum::response::{IntoResponse, Response};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::Timestamp;
 use skillhold_app::context::Ui;
 use skillhold_app::team::{IssuedToken, TokenCache};
@@ -86,6 +87,20 @@ fn header<'h>(headers: &'h HeaderMap, name: &str) -> Option<&'h str> {
     headers.get(name).map(|value| value.to_str().unwrap_or("?"))
 }
 
+/// A token comes as a bearer's, as the password of a URL, or in KGCS's header.
+fn shown_token(headers: &HeaderMap) -> Option<String> {
+    match header(headers, AUTHORIZATION.as_str()).and_then(|value| value.split_once(' ')) {
+        Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => Some(token.to_owned()),
+        // A proxy in front may have a password of its own.
+        _ if headers.contains_key("x-api-key") => header(headers, "x-api-key").map(str::to_owned),
+        Some((scheme, pair)) if scheme.eq_ignore_ascii_case("basic") => {
+            let pair = String::from_utf8(BASE64_STANDARD.decode(pair.trim()).ok()?).ok()?;
+            pair.split_once(':').map(|(_, password)| password.to_owned())
+        }
+        _ => None,
+    }
+}
+
 impl Auth {
     pub(super) fn new(
         address: SocketAddr,
@@ -129,6 +144,11 @@ impl Auth {
         Links { url: format!("http://{address}/#token={token}"), once, skills }
     }
 
+    /// What the sender of a request reaches this server as.
+    pub(super) fn base_url(&self, headers: &HeaderMap) -> String {
+        self.origin.clone().unwrap_or_else(|| format!("http://{}", header(headers, HOST.as_str()).unwrap_or_default()))
+    }
+
     pub(super) fn is_owners(&self) -> bool {
         matches!(self.keys, Credentials::Owner { .. })
     }
@@ -163,10 +183,8 @@ impl Auth {
         if header(headers, "sec-fetch-site").is_some_and(|site| !matches!(site, "same-origin" | "none")) {
             return Err(err!(Denied, "this request comes from another site's page"));
         }
-        let bearer = header(headers, AUTHORIZATION.as_str()).and_then(|value| value.split_once(' '));
-        let bearer = bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, token)| token);
-        // The second is KGCS's. Digests are compared, so the time that this takes tells nothing of a token.
-        let shown = bearer.or(header(headers, "x-api-key")).map(|token| Digest::of(token.trim()));
+        // Digests are compared, so the time that this takes tells nothing of a token.
+        let shown = shown_token(headers).map(|token| Digest::of(token.trim()));
         let unknown = |hint: &str| {
             let why = if shown.is_some() { "this token is not known" } else { "this needs a token" };
             Error::new(Code::NoToken, why).hint(hint)

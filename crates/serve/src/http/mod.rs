@@ -9,6 +9,7 @@ mod body;
 mod capacity;
 mod connections;
 mod rate;
+mod registry;
 mod reply;
 mod routes;
 mod views;

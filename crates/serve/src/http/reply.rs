@@ -42,6 +42,8 @@ impl IntoResponse for Refusal {
         if self.0.code == Code::NoToken {
             response.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
         }
+        // For a route that has another shape for errors.
+        response.extensions_mut().insert(self.0);
         response
     }
 }

@@ -19,7 +19,7 @@ use skillhold_model::err;
 use super::auth::Caller;
 use super::body::{self, PendingBody};
 use super::reply::{ApiResult, PathPart, ROUTES, Refusal, no_route, ok, with_status};
-use super::{Server, Shared, api, assets, views};
+use super::{Server, Shared, api, assets, registry, views};
 use crate::mcp::Handler;
 
 const CORRELATION: &str = "x-correlation-id";
@@ -55,8 +55,13 @@ pub(super) fn all(server: &Arc<Server>) -> Router {
         .route("/view/measure", post(views::measure))
         .route("/view/grants", post(views::grant))
         .route("/view/revocations", post(views::revoke));
-    let routes = if server.auth.is_owners() { everywhere.merge(owners) } else { everywhere.route("/mcp", mcp(server)) };
-    routes
+    let teams = Router::new()
+        .route("/mcp", mcp(server))
+        .route("/search", post(registry::search).layer(middleware::map_response(registry::as_ard_error)))
+        .route("/.well-known/ai-catalog.json", get(registry::catalogue))
+        .route("/api/v1/archives/{file}", get(registry::archive));
+    everywhere
+        .merge(if server.auth.is_owners() { owners } else { teams })
         .fallback(async |uri: Uri| Refusal(no_route(uri.path())))
         .method_not_allowed_fallback(async |method: Method| {
             let error = err!(Usage, "this route does not take {method}").hint(ROUTES);

@@ -46,6 +46,6 @@ pub(crate) fn notes<T>(
     envelope: &Envelope<T>,
     matters: fn(&Degradation) -> bool,
 ) -> std::fmt::Result {
-    let lacks = envelope.degradation().iter().copied().filter(matters);
+    let lacks = envelope.degradation().iter().filter(|lack| matters(lack));
     lacks.filter_map(advice).try_for_each(|advice| writeln!(text, "Note: {advice}."))
 }

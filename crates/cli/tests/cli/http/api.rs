@@ -23,7 +23,8 @@ fn every_documented_route_answers_as_its_schema_says() {
     let mut seen = BTreeSet::new();
     let mut check = |route: &str, answer: Answer| {
         let operation = document["paths"][route].as_object().unwrap().values().next().unwrap();
-        let usual = &document["components"]["responses"]["Refusal"];
+        let own = Some(&operation["responses"]["default"]).filter(|own| own.get("content").is_some());
+        let usual = own.unwrap_or(&document["components"]["responses"]["Refusal"]);
         let documented = operation["responses"].get(answer.status.to_string()).unwrap_or(usual);
         let (kind, content) = documented["content"].as_object().unwrap().iter().next().unwrap();
         assert!(answer.headers["content-type"].to_str().unwrap().starts_with(kind), "{route}");
@@ -32,17 +33,21 @@ fn every_documented_route_answers_as_its_schema_says() {
         jsonschema::validate(&schema, &value).unwrap_or_else(|error| panic!("{route}: {error}"));
         seen.extend((answer.status == 200).then(|| route.to_owned()));
     };
-    for route in ["/health", "/ready", "/openapi.json", "/metrics", "/api/v1/skills"] {
+    for route in ["/health", "/ready", "/openapi.json", "/metrics", "/api/v1/skills", "/.well-known/ai-catalog.json"] {
         check(route, one.get(route));
     }
     for route in ["/api/v1/evolution", "/api/v1/evolution/pressures"] {
         [&one, &lead].into_iter().for_each(|client| check(route, client.get(route)));
     }
     for request in ["merge PDF files", "zebra", ""] {
+        check("/search", one.post("/search", json!({ "query": { "text": request } })));
         check("/api/v1/find", one.post("/api/v1/find", json!({ "request": request, "explain": true })));
     }
     for name in ["pdf-tools", "pdf-tools?file=logo%201.png", "%E8%8F%9C%E8%B0%B1", "nonesuch"] {
         check("/api/v1/skills/{name}", one.get(&format!("/api/v1/skills/{name}")));
+    }
+    for file in ["pdf-tools.zip", "%E8%8F%9C%E8%B0%B1.zip", "pdf-tools"] {
+        check("/api/v1/archives/{file}", one.get(&format!("/api/v1/archives/{file}")));
     }
     check("/api/v1/outcomes", one.report(&one.find("merge PDF files"), "pdf-tools"));
     check("/query", one.post("/query", request("mixed", json!({ "cveId": "CVE-2099-0001" }))));

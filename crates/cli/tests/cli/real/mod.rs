@@ -3,6 +3,7 @@
 
 mod authoring;
 mod data;
+mod discovery;
 mod evolution;
 mod hosts;
 mod kernel;

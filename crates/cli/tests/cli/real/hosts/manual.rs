@@ -8,6 +8,7 @@ use std::process::Command;
 use rexpect::ReadUntil;
 use rexpect::process::WaitStatus;
 use rexpect::session::PtySession;
+use serde_json::json;
 
 use super::{among_hosts, quietly};
 use crate::evolve::{COAT, KEEP_TEXT, alike};
@@ -19,6 +20,7 @@ use crate::real::routing::model_hub;
 use crate::risk::update::publishers;
 use crate::server::Server;
 use crate::stand_ins::model::{Model, Script, write_forecast};
+use crate::stand_ins::registries::{Kind, Registry};
 use crate::world::{BINARY, Run, World, skill};
 
 /// These lines build, test and measure the project. `.ci/run` is itself made of most, and they take too long to nest.
@@ -89,6 +91,9 @@ impl Reader {
             "export HF_ENDPOINT={} SKILLHOLD_GRAPH_MIRROR={} ANTHROPIC_BASE_URL={} ANTHROPIC_API_KEY=own",
             hub.url, graph.url, model.server.url
         ));
+        let skills_sh = Registry::start(Kind::SkillsSh, vec![json!({ "name": "pdf", "source": "acme/skills" })]);
+        let clawhub = Registry::start(Kind::ClawHub, Vec::new());
+        reader.types(&format!("export SKILLS_API_URL={} CLAWHUB_REGISTRY={}", skills_sh.url, clawhub.url));
         reader.stand_ins.extend([hub, graph, model.server]);
         reader
     }
@@ -191,15 +196,18 @@ impl Reader {
         let mut terminal = rexpect::session::spawn_command(command, Some(300_000)).unwrap();
         let mut screen = vec![];
         loop {
-            let signs = ["[y/N]", "[N]o and run", "enter to go on"].into_iter().chain(is_server.then_some("http://"));
+            let signs = ["[y/N]", "[N]o and run", "enter to go on", "escape to leave"]
+                .into_iter()
+                .chain(is_server.then_some("http://"));
             let signs = signs.map(|sign| ReadUntil::String(sign.into())).chain([ReadUntil::EOF]);
             let (before, sign) = terminal.exp_any(signs.collect()).unwrap();
             screen.extend([before, sign.clone()]);
             match sign.as_str() {
                 "http://" => return self.started.push(terminal),
                 "[y/N]" | "[N]o and run" => drop(terminal.send_line("y").unwrap()),
-                "enter to go on" if screen.iter().filter(|seen| **seen == sign).count() > 1 => {}
+                "enter to go on" | "escape to leave" if screen.iter().filter(|seen| **seen == sign).count() > 1 => {}
                 "enter to go on" => terminal.send("\u{1b}[C\r").and_then(|_| terminal.flush()).unwrap(),
+                "escape to leave" => terminal.send("\u{1b}").and_then(|_| terminal.flush()).unwrap(),
                 _ => break,
             }
         }

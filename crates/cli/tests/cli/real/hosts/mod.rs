@@ -3,6 +3,7 @@
 
 mod adopt;
 mod clients;
+mod discovery;
 mod live;
 mod manual;
 mod plugins;
