@@ -33,11 +33,12 @@ pub(crate) fn time_added(corpus: &Path) -> BenchResult<Duration> {
     let scratch = tempfile::tempdir()?;
     let machine = Machine { home: scratch.path().to_owned(), variables: Default::default(), apis: Apis::default() };
     let scope = &Scope::new(scratch.path(), None, machine);
+    let variables = Default::default();
     let fetcher = Fetcher {
         scope,
         cache: scratch.path(),
         offline: true,
-        network: Network::new(|_| None),
+        network: Network::new(&variables),
         interactive: false,
         progress: &Quiet,
         archive_policy: &Quiet,

@@ -28,6 +28,7 @@ pub(crate) fn settings(Cli { global, command }: &Cli) -> Result<Settings> {
     let access = |provider: Provider| ApiAccess {
         url: global.base_url.clone().or_else(|| text(provider.url_variable())),
         key: text(provider.key_variable()),
+        workspace: provider.workspace_variable().and_then(text),
     };
     let apis =
         Apis { anthropic: access(Provider::Anthropic), openai: access(Provider::OpenAi), offline: global.offline };

@@ -13,11 +13,14 @@ use ureq::http::{Method, Request};
 use url::Url;
 
 use crate::Progress;
-use crate::network::{agent, has_extras, is_loopback, web_url};
+use crate::http_client::{self, http_agent};
+use crate::network::{has_extras, is_secure, web_url};
 use crate::retry::{FailedAttempt, Retry, retry_after};
 
 const RETRY: Retry<'_> = Retry::after(&[250, 1000, 2000]);
 const TIMEOUT: Duration = Duration::from_secs(300);
+const WORKSPACE_HEADER: &str = "anthropic-workspace-id";
+const WORKSPACE_VARIABLE: &str = "ANTHROPIC_WORKSPACE_ID";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Provider {
@@ -34,6 +37,11 @@ impl Provider {
         if self == Self::Anthropic { "ANTHROPIC_BASE_URL" } else { "OPENAI_BASE_URL" }
     }
 
+    /// It names the workspace that a key acts in, if the key is not bound to one.
+    pub fn workspace_variable(self) -> Option<&'static str> {
+        (self == Self::Anthropic).then_some(WORKSPACE_VARIABLE)
+    }
+
     fn usual_url(self) -> &'static str {
         if self == Self::Anthropic { "https://api.anthropic.com" } else { "https://api.openai.com" }
     }
@@ -45,6 +53,7 @@ impl Provider {
 pub struct ApiAccess {
     pub url: Option<String>,
     pub key: Option<String>,
+    pub workspace: Option<String>,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -85,21 +94,28 @@ impl Apis {
         progress: &'a dyn Progress,
     ) -> Result<Endpoint<'a>> {
         let key = self.access(provider).key.as_deref();
+        let workspace = self.access(provider).workspace.as_deref();
+        let is_plain = |text: &str| text.bytes().all(|byte| byte.is_ascii_graphic());
         let variable = provider.key_variable();
         let no_key = |fault| Err(err!(NoKey, "{variable} {fault}"));
-        let is_exposed = url.starts_with("http:") && !Url::parse(url).is_ok_and(|url| is_loopback(&url));
+        let is_exposed = !Url::parse(url).is_ok_and(|url| is_secure(&url));
         match key {
             _ if self.offline => Err(err!(Offline, "{url} cannot be reached with `--offline`")),
             None if !key_is_optional => no_key("is not set").map_err(|e| e.hint(format!("set it to a key for {url}"))),
-            Some(key) if !key.bytes().all(|byte| byte.is_ascii_graphic()) => {
-                no_key("holds a character that no key has")
+            Some(key) if !is_plain(key) => no_key("holds a character that no key has"),
+            _ if !workspace.is_none_or(is_plain) => {
+                Err(err!(Usage, "{WORKSPACE_VARIABLE} holds a character that no id has").hint(workspace_hint()))
             }
             Some(_) if is_exposed => {
                 Err(err!(Usage, "{url} would get the key unencrypted").hint("use https, or an address on this machine"))
             }
-            _ => Ok(Endpoint { provider, url: url.to_owned(), key, progress, time_limit: None }),
+            _ => Ok(Endpoint { provider, url: url.to_owned(), key, workspace, progress, time_limit: None }),
         }
     }
+}
+
+fn workspace_hint() -> String {
+    format!("set {WORKSPACE_VARIABLE} to the `wrkspc_…` id that the Claude Console shows under Settings, Workspaces")
 }
 
 /// A base URL with the version at its end, whether or not it was typed.
@@ -125,6 +141,7 @@ pub struct Endpoint<'a> {
     /// The user's limit on a request. One that reaches it is not repeated.
     pub time_limit: Option<Duration>,
     key: Option<&'a str>,
+    workspace: Option<&'a str>,
     progress: &'a dyn Progress,
 }
 
@@ -176,6 +193,9 @@ impl Endpoint<'_> {
             (Provider::OpenAi, Some(key)) => request.header("authorization", format!("Bearer {key}")),
             (_, None) => request,
         };
+        if let Some(workspace) = self.workspace {
+            request = request.header(WORKSPACE_HEADER, workspace);
+        }
         let response = match body {
             Some((kind, bytes)) => {
                 request.header("content-type", kind).body(bytes).map(|request| send(request, self.time_limit))
@@ -192,11 +212,19 @@ impl Endpoint<'_> {
             return Ok(answer);
         }
         let said = answer.pointer("/error/message").and_then(Value::as_str).map(|said| format!(": {said:.300}"));
+        // A workspace that the key cannot use is a 404 too, which must not be taken for a skill that is gone.
+        let is_about_workspace = matches!(status.as_u16(), 400 | 404)
+            && self.provider == Provider::Anthropic
+            && said.as_ref().is_some_and(|said| match self.workspace {
+                Some(_) => said.to_lowercase().contains("workspace"),
+                None => said.contains(WORKSPACE_HEADER),
+            });
         // A gateway may pass on uploads and nothing that reads.
         let is_gone = status == 404 || (method == Method::GET && matches!(status.as_u16(), 405 | 501));
-        let code = if is_gone { Code::NotFound } else { Code::Api };
+        let code = if is_gone && !is_about_workspace { Code::NotFound } else { Code::Api };
         let error = Error::new(code, format!("{url} answered {status}{}", said.unwrap_or_default()));
         let hint = match status.as_u16() {
+            _ if is_about_workspace => workspace_hint(),
             401 | 403 => format!("check that {} is a key for this API, and may do this", self.provider.key_variable()),
             300..=399 => "a key follows no redirect; set the base URL to where the API is".to_owned(),
             404 | 405 => "check the base URL".to_owned(),
@@ -218,15 +246,8 @@ fn send(
     request: Request<impl ureq::AsSendBody>,
     time_limit: Option<Duration>,
 ) -> Result<ureq::http::Response<ureq::Body>, ureq::Error> {
-    // A proxy would see the key of a request that needs no encryption, and has a loopback of its own.
-    let is_local = Url::parse(&request.uri().to_string()).is_ok_and(|url| is_loopback(&url));
-    let proxy = agent().config().proxy().filter(|_| !is_local).cloned();
-    let config = agent()
-        .configure_request(request)
-        .proxy(proxy)
-        .max_redirects(0)
-        .timeout_per_read(time_limit.is_none().then_some(TIMEOUT));
-    agent().run(config.timeout_global(Some(time_limit.unwrap_or(2 * TIMEOUT))).build())
+    let config = http_agent().configure_request(request).timeout_per_read(time_limit.is_none().then_some(TIMEOUT));
+    http_client::send(config.timeout_global(Some(time_limit.unwrap_or(2 * TIMEOUT))).build(), true)
 }
 
 #[cfg(test)]

@@ -16,6 +16,7 @@ mod endpoint;
 mod fetch;
 mod git;
 mod hosts;
+mod http_client;
 mod instructions;
 mod key_file;
 mod live;
@@ -30,6 +31,7 @@ mod placement;
 mod plan;
 mod plugin;
 mod problem;
+mod proxy;
 mod references;
 mod request;
 mod resemblance;
@@ -53,7 +55,7 @@ pub use dependencies::{Linker, reachable};
 pub use endpoint::{ApiAccess, Apis, Endpoint, Provider};
 pub use fetch::{
     ArchivePolicy, ConditionalDownload, Downloaded, Fetcher, PublishedFolder, Snapshot, VENDOR, download,
-    mirror_folder, mirrors_in, mirrors_lock,
+    mirror_folder, mirrors_in, mirrors_lock, package_folder, packages_in,
 };
 pub use git::{
     Commit, GitHooks, common_folder, git_folder, ignore_rule, line_in, may_be_cloned, repository_folder, staged_texts,
@@ -61,6 +63,7 @@ pub use git::{
 };
 pub use hosts::limits::{SkillSizes, mistreatment};
 pub use hosts::{ExportLocation, Host, Hosts, Machine, Target, VARIABLES};
+pub use http_client::http_agent;
 pub use key_file::is_evidently_public;
 pub use live::Liveness;
 pub use lockfile::{Lock, LockEntry, LockSummary, Pin, read_lock};
@@ -80,7 +83,7 @@ pub use request::{Selector, SkillRequest};
 pub use resolve::{Latest, Resolver};
 pub use scan::{DiskScan, PathState, ScannedPath};
 pub use scope::{LOCK, Layout, MANIFEST, Scope, ScopeKind, as_written, holder_of, locate, real_path, repository_top};
-pub use source::{Location, Source};
+pub use source::{Location, Registry, RegistryPackage, Source};
 pub use state::State;
 pub use targets::{ExportTarget, SkillsApi};
 pub use transaction::{SentUploads, Transaction, TransactionError};

@@ -1,16 +1,16 @@
-//! The HTTP client, and what a URL must be before a secret is sent to it.
+//! The user's settings for the network, and what a URL must be before a secret is sent to it.
 
 use std::num::NonZeroU32;
-use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use skillhold_model::{Result, err};
-use ureq::tls::{RootCerts, TlsConfig};
+use skillhold_os::environment::Variables;
 use url::{Host, Url};
 
 pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 pub(crate) const TIMEOUT_VARIABLE: &str = "SKILLHOLD_TIMEOUT";
 pub(crate) const PRIVATE_URLS_VARIABLE: &str = "SKILLHOLD_PRIVATE_URLS";
+pub(crate) const CLAWHUB_VARIABLE: &str = "CLAWHUB_REGISTRY";
 
 /// What the user's variables say about fetching sources.
 #[derive(Clone, Copy, derive_more::Debug)]
@@ -18,13 +18,23 @@ pub(crate) const PRIVATE_URLS_VARIABLE: &str = "SKILLHOLD_PRIVATE_URLS";
 pub struct Network<'a> {
     timeout: Option<&'a str>,
     private_urls: Option<&'a str>,
-    pub(crate) npm_registry: Option<&'a str>,
+    /// npm's settings may name any variable.
+    variables: &'a Variables,
 }
 
 impl<'a> Network<'a> {
-    pub fn new(variable: impl Fn(&str) -> Option<&'a str>) -> Self {
-        let npm_registry = variable("npm_config_registry").or_else(|| variable("NPM_CONFIG_REGISTRY"));
-        Self { timeout: variable(TIMEOUT_VARIABLE), private_urls: variable(PRIVATE_URLS_VARIABLE), npm_registry }
+    pub fn new(variables: &'a Variables) -> Self {
+        let variable = |name| text_of(variables, name);
+        Self { timeout: variable(TIMEOUT_VARIABLE), private_urls: variable(PRIVATE_URLS_VARIABLE), variables }
+    }
+
+    pub(crate) fn variable(self, name: &str) -> Option<&'a str> {
+        text_of(self.variables, name)
+    }
+
+    /// Each that is text and not empty, with its name.
+    pub(crate) fn variables(self) -> impl Iterator<Item = (&'a str, &'a str)> {
+        self.variables.keys().filter_map(move |name| name.to_str().zip(self.variable(name.to_str()?)))
     }
 
     pub(crate) fn private_urls(self) -> impl Iterator<Item = &'a str> {
@@ -42,27 +52,8 @@ impl<'a> Network<'a> {
     }
 }
 
-/// One agent, so that requests share connections. It honours the proxy variables and
-/// trusts the system's certificates.
-pub(crate) fn agent() -> &'static ureq::Agent {
-    static AGENT: OnceLock<ureq::Agent> = OnceLock::new();
-    AGENT.get_or_init(|| {
-        #[expect(
-            deprecated,
-            reason = "only for lacking post-quantum ciphers; the other provider takes minutes to build"
-        )]
-        let provider = rustls::crypto::ring::default_provider();
-        let tls = TlsConfig::builder()
-            .root_certs(RootCerts::PlatformVerifier)
-            .unversioned_rustls_crypto_provider(Arc::new(provider));
-        let config = ureq::Agent::config_builder()
-            .tls_config(tls.build())
-            .user_agent(concat!("skillhold/", env!("CARGO_PKG_VERSION")))
-            .http_status_as_error(false)
-            .timeout_connect(Some(DEFAULT_TIMEOUT))
-            .timeout_per_read(Some(DEFAULT_TIMEOUT));
-        config.build().into()
-    })
+fn text_of<'a>(variables: &'a Variables, name: &str) -> Option<&'a str> {
+    variables.get(std::ffi::OsStr::new(name))?.to_str().filter(|text| !text.is_empty())
 }
 
 /// `typed`, if it is an http or https URL.
@@ -73,6 +64,11 @@ pub(crate) fn web_url(typed: &str) -> Option<Url> {
 /// Whether it has a user, a password, a query or a fragment, any of which may be a secret.
 pub(crate) fn has_extras(url: &Url) -> bool {
     !url.username().is_empty() || url.password().or(url.query()).or(url.fragment()).is_some()
+}
+
+/// Whether nobody on the way can read or change what is sent.
+pub(crate) fn is_secure(url: &Url) -> bool {
+    url.scheme() == "https" || is_loopback(url)
 }
 
 pub(crate) fn is_loopback(url: &Url) -> bool {

@@ -153,9 +153,11 @@ impl Resolver<'_> {
         let mut by_origin: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (name, locked) in &pinned {
             let origin = (fetch_key(locked.pin.origin(&locked.request.source)), locked.pin.commit.as_ref());
-            by_origin.entry(origin).or_default().push((*name, *locked));
+            let version = origin.0.0.package().and(locked.pin.version.as_deref());
+            by_origin.entry((origin, version)).or_default().push((*name, *locked));
         }
-        for (((source, _), commit), skills) in by_origin {
+        for ((((source, _), commit), version), skills) in by_origin {
+            let source = &source.at_version(version);
             let mut found = self.as_locked_in(&self.catalog_at(source, commit, &skills), &skills);
             // Git decides what a folder gives, and may be absent here. All of it will do if that has the lock's digest.
             if commit.is_none() && is_local(source) && found.values().any(Result::is_err) {
@@ -291,7 +293,7 @@ impl Resolver<'_> {
 fn is_local(source: &Source) -> bool {
     match source.location {
         Location::Local(_) => true,
-        Location::Git(_) | Location::Web(_) => false,
+        Location::Git(_) | Location::Web(_) | Location::Registry(_) => false,
     }
 }
 

@@ -351,6 +351,7 @@ impl Scope {
         match &source.location {
             Location::Local(path) => Origin::local(&self.locate(path)),
             Location::Git(url) | Location::Web(url) => Origin::new(url, |path| self.locate(path)),
+            Location::Registry(package) => Origin::new(&package.unversioned(), |path| self.locate(path)),
         }
     }
 
@@ -359,7 +360,7 @@ impl Scope {
     pub fn anchor(&self, source: Source, cwd: &Path) -> Result<Source> {
         let typed = match &source.location {
             Location::Local(typed) => typed,
-            Location::Git(_) | Location::Web(_) => return Ok(source),
+            Location::Git(_) | Location::Web(_) | Location::Registry(_) => return Ok(source),
         };
         let mut path = holder_of(locate(cwd, &self.machine.home, typed));
         if let Some(inner) = path.strip_prefix(&self.machine.home).ok().filter(|_| typed.starts_with("~/")) {

@@ -32,6 +32,7 @@ pub const LOCK_BYTES: Limit = Limit::new(64 * MIB, "64 MiB for a lock");
 pub const INSTRUCTIONS_BYTES: Limit = Limit::new(16 * MIB, "16 MiB for an instruction file");
 pub const SETTINGS_BYTES: Limit = Limit::new(64 * MIB, "64 MiB for a file of settings");
 pub const INDEX_BYTES: Limit = Limit::new(16 * MIB, "16 MiB for an index of skills");
+pub const VERSIONS_BYTES: Limit = Limit::new(256 * MIB, "256 MiB for a package's list of versions");
 pub const REQUEST_BYTES: Limit = Limit::new(64 * KIB, "64 KiB for a request");
 pub const SERVED_BYTES: Limit = Limit::new(16 * MIB, "16 MiB for a file that the router serves");
 pub const BODY_BYTES: Limit = Limit::new(MIB, "1 MiB for the body of an HTTP request");

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 
+const NPM_HOST: &str = "npmjs.com";
+
 /// A real path on this machine, or `host/owner/repository/folder` in lower case.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Origin(String);
@@ -13,13 +15,13 @@ impl Origin {
     /// Reads any spelling of a source, or the start of one. `locate` gives the real place of a path.
     pub fn new(text: &str, locate: impl Fn(&str) -> PathBuf) -> Self {
         let text = text.trim().trim_end_matches("/*");
-        let text = text.strip_prefix("git+").unwrap_or(text);
-        let decoded = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
+        let page = in_registry(text);
+        let text = page.as_deref().or(text.strip_prefix("git+")).unwrap_or(text);
         let bare = text.split(['#', '?']).next().unwrap_or(text);
         match bare.split_once("://") {
             Some(("file", rest)) => Self::local(&locate(&decoded(rest.trim_start_matches("localhost")))),
             None if text.starts_with(['/', '.', '~']) || Path::new(text).is_absolute() => Self::local(&locate(text)),
-            Some((_, rest)) => Self::remote(rest.split_once('/').unwrap_or((rest, "")), decoded),
+            Some((_, rest)) => Self::remote(rest.split_once('/').unwrap_or((rest, "")), page.is_none()),
             None => {
                 let (start, rest) = bare.split_once('/').unwrap_or((bare, ""));
                 let scp = bare.split_once(':').filter(|_| {
@@ -32,7 +34,7 @@ impl Origin {
                     None if start.contains(['.', ':']) || start == "localhost" => (start, rest),
                     None => ("github.com", bare),
                 };
-                Self::remote(parts, decoded)
+                Self::remote(parts, true)
             }
         }
     }
@@ -41,7 +43,8 @@ impl Origin {
         Self(crate::slashed(real.components().collect::<PathBuf>()))
     }
 
-    fn remote<'a>((authority, path): (&str, &'a str), decoded: impl Fn(&'a str) -> String) -> Self {
+    /// With `is_page`, it may be the address of a web page about the source.
+    fn remote((authority, path): (&str, &str), is_page: bool) -> Self {
         let host = authority.rsplit('@').next().unwrap_or(authority);
         let host = [":22", ":80", ":443", "."].iter().fold(host, |host, end| host.strip_suffix(end).unwrap_or(host));
         let path = decoded(path.split("/.well-known/").next().unwrap_or(path));
@@ -56,6 +59,11 @@ impl Origin {
         if let ([_, _, "tree" | "blob", _, ..], "github.com" | "gitlab.com") = (parts.as_slice(), host) {
             parts.drain(2..4);
         }
+        match (host, parts.as_slice()) {
+            ("clawhub.ai", [_, "skills", _, ..]) if is_page => _ = parts.remove(1),
+            ("registry.npmjs.org", _) => return Self::remote((NPM_HOST, &format!("package/{path}")), false),
+            _ => {}
+        }
         Self(format!("{}/{}", host.trim_start_matches("www."), parts.join("/")).trim_end_matches('/').to_lowercase())
     }
 
@@ -69,6 +77,26 @@ impl Origin {
     pub fn covers(&self, other: &Self) -> bool {
         Path::new(&other.0).starts_with(&self.0)
     }
+}
+
+fn decoded(text: &str) -> String {
+    percent_decode_str(text).decode_utf8_lossy().into_owned()
+}
+
+/// A URL for a source that starts with `npm` or `clawhub`, with no version in it.
+fn in_registry(text: &str) -> Option<String> {
+    let (server, path) = match text.split_at_checked(text.find([':', '+'])? + 1)? {
+        ("npm:", path) => (format!("https://{NPM_HOST}/package"), path),
+        ("clawhub:", path) => ("https://clawhub.ai".to_owned(), path.trim_start_matches('@')),
+        ("npm+" | "clawhub+", url) => url.split_once("://").map(|(scheme, rest)| (format!("{scheme}:/"), rest))?,
+        _ => return None,
+    };
+    let (package, folder) = path.split_once("//").unwrap_or((path, ""));
+    // An `@` that starts a part is a scope's.
+    let parts = package
+        .split('/')
+        .map(|part| part.split_once('@').filter(|(name, _)| !name.is_empty()).map_or(part, |(name, _)| name));
+    Some(format!("{server}/{}/{folder}", Vec::from_iter(parts).join("/")))
 }
 
 crate::string_newtype!(Origin);
@@ -99,6 +127,37 @@ mod tests {
         }
         assert_eq!(origin("file:///srv/my%20kit"), origin("/srv/my kit/"));
         assert_eq!(origin("git.example:8443/kit").to_string(), "git.example:8443/kit");
+    }
+
+    #[test]
+    fn every_spelling_of_a_package_is_one_origin() {
+        for (expected, spellings) in [
+            (
+                "npmjs.com/package/@acme/kit",
+                [
+                    "npm:@acme/kit@^1",
+                    "https://www.npmjs.com/package/@acme/kit",
+                    "npm+https://registry.npmjs.org/@acme/kit",
+                ],
+            ),
+            (
+                "clawhub.ai/acme/pdf",
+                [
+                    "clawhub:@Acme/pdf@1.0.0",
+                    "https://clawhub.ai/acme/skills/pdf",
+                    "clawhub+https://clawhub.ai/acme/pdf",
+                ],
+            ),
+            (
+                "hub.test:8/acme",
+                ["clawhub+http://hub.test:8/acme", "clawhub+http://hub.test:8/acme/*", "hub.test:8/acme"],
+            ),
+        ] {
+            assert_eq!(spellings.map(|text| origin(text).to_string()), [expected; 3]);
+        }
+        assert!(origin("npm:").covers(&origin("npm:kit")) && !origin("npm:kit").covers(&origin("npm:kit-x")));
+        assert_eq!(origin("npm:kit@2//skills/pdf"), origin("npm:kit").join("skills/pdf"));
+        assert!(!origin("clawhub:acme/pdf").covers(&origin("clawhub:acme/skills//pdf")));
     }
 
     #[test]

@@ -24,7 +24,7 @@ impl Context<'_> {
             scope: &self.scope,
             cache: &self.settings.folders.cache,
             offline: self.settings.offline,
-            network: Network::new(|name| self.settings.environment.text(name)),
+            network: Network::new(&self.settings.environment.0),
             interactive: self.ui.is_interactive(),
             progress: self.ui,
             archive_policy: self,

@@ -8,7 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 use skillhold_evolve::{SqliteUsage, UsageStore};
 use skillhold_install::{
     LOCK, Mutation, PlanAction, PlanStep, Proposal, Scope, Source, Verb, locate, mirror_folder, mirrors_in,
-    mirrors_lock, real_path,
+    mirrors_lock, package_folder, packages_in, real_path,
 };
 use skillhold_model::Result;
 use skillhold_os::files::bytes_under;
@@ -111,7 +111,7 @@ fn find_garbage(cx: &Context<'_>, ledger: &Ledger, cutoff: Option<Timestamp>) ->
     garbage.stored.unaccounted.retain(|file| written_at(&file.path).is_some_and(|at| Some(at) < cutoff));
     let cache = &cx.settings.folders.cache;
     let in_use = BTreeSet::from_iter(kept.iter().flat_map(|records| cached_for(cx, records)));
-    garbage.mirrors = unused(&mirrors_in(cache), &in_use)?;
+    garbage.mirrors = &unused(&mirrors_in(cache), &in_use)? | &unused(&packages_in(cache), &in_use)?;
     garbage.indexes = unused(&indexes_in(cache), &in_use)?;
     garbage.copies = unused(&copies_in(cache), &in_use)?;
     Ok(garbage)
@@ -132,8 +132,11 @@ fn is_abandoned(cx: &Context<'_>, checkout: &Checkout, records: &Records, ledger
 fn cached_for(cx: &Context<'_>, Records { checkout, records, .. }: &Records) -> Vec<PathBuf> {
     let folders = &cx.settings.folders;
     let base = checkout.as_ref().map_or_else(|| real_path(&folders.config), Checkout::folder);
-    let mirror =
-        |(source, _)| mirror_folder(&source, &folders.cache, |path| locate(&base, &cx.scope.machine.home, path));
+    let mirror = |(source, _)| {
+        package_folder(&source, &folders.cache).unwrap_or_else(|| {
+            mirror_folder(&source, &folders.cache, |path| locate(&base, &cx.scope.machine.home, path))
+        })
+    };
     let sources: BTreeSet<&str> = records.values().map(|record| record.source.as_str()).collect();
     let mut used = Vec::from_iter(sources.into_iter().flat_map(Source::parse).map(mirror));
     used.extend(records.values().map(|record| copy_folder(&folders.cache, record.stored_copy())));

@@ -4,6 +4,7 @@ use serde_json::json;
 use skillhold_model::Digest;
 
 use crate::archives::zip;
+use crate::server::Server;
 use crate::world::{World, skill};
 
 const FOLDER: &str = "site/.well-known/agent-skills";
@@ -67,4 +68,21 @@ fn an_index_that_lists_files_works_too() {
     world.run(&format!("add {}/docs -a codex -y", server.url)).exits(1).says("climbs out").says("with a web page");
     assert_eq!(world.tree("project/.agents/skills/a"), world.tree("site/docs/.well-known/skills/a"));
     assert_eq!(world.listed(), ["a"]);
+}
+
+#[test]
+fn a_refusal_of_the_new_index_does_not_hide_the_old_one() {
+    for status in [401, 403] {
+        let world = World::new();
+        let server = Server::start(move |asked| match asked.path.as_str() {
+            "/.well-known/skills/index.json" => (200, "application/json", br#"{"skills": [{"name": "a"}]}"#.into()),
+            "/.well-known/skills/a/SKILL.md" => (200, "text/markdown", skill("a").into()),
+            path => {
+                (if path.starts_with("/private/.well-known/skills") { 404 } else { status }, "text/xml", Vec::new())
+            }
+        });
+        world.run(&format!("add {} -a codex -y", server.url)).exits(0);
+        assert_eq!(world.listed(), ["a"]);
+        world.run(&format!("add {}/private --list", server.url)).exits(5).says(&format!("answered {status}"));
+    }
 }

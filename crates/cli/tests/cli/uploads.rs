@@ -217,3 +217,26 @@ fn no_secret_and_no_ignored_file_is_uploaded() {
         assert_eq!(Vec::from_iter(api.account().skills[&id].versions[&1].keys()), ["a/SKILL.md"]);
     });
 }
+
+#[test]
+fn a_key_that_is_bound_to_no_workspace_names_one_in_every_call_to_anthropic() {
+    let world = World::with_kit(&["a"]);
+    let api = SkillsApi::start(TARGETS[0]);
+    api.account().workspace = Some("wrkspc_own");
+    let run = |words, workspace| Run::of(api.command(&world, words).env("ANTHROPIC_WORKSPACE_ID", workspace));
+    run("add ../kit -a API -y", "").exits(5).says("set ANTHROPIC_WORKSPACE_ID");
+    run("add ../kit -a API -y", "wrkspc own").exits(2).says("a character that no id has");
+    run("add ../kit -a API -y", " wrkspc_own\n").exits(0);
+    world.edit("kit/skills/a/SKILL.md", "first", "newer");
+    run("update -y", "wrkspc_own").exits(0);
+    assert_eq!(api.held()["a"].1, 2);
+
+    // The wrong workspace is a 404, and the skill is not gone for that.
+    run("remove a -y", "wrkspc_other").exits(5).says("set ANTHROPIC_WORKSPACE_ID");
+    assert_eq!(world.listed(), ["a"]);
+    run("remove a -y", "wrkspc_own").exits(0);
+    assert!(api.held().is_empty());
+
+    let other = SkillsApi::start(TARGETS[1]);
+    Run::of(other.command(&world, "add ../kit -a API -y").env("ANTHROPIC_WORKSPACE_ID", "wrkspc_own")).exits(0);
+}

@@ -111,7 +111,8 @@ impl Catalog {
             package.notes.push(format!("left out the skills nested in it: {}", some_of(&skill.nested, 4)));
         }
         package.leave_out(&skill.ignored);
-        package.origin = Some(self.snapshot.origin_of(&skill.path));
+        package.origin = self.snapshot.origin_of(&skill.path);
+        package.notes.extend_from_slice(&self.snapshot.notes);
         package.catalog = Some(Arc::clone(self));
         let has_links =
             || self.snapshot.listing.under(&skill.path).any(|(_, node)| matches!(node, ListingNode::Link(_)));
@@ -169,7 +170,8 @@ impl Catalog {
         if let Some(entry) = &pin.entry {
             tree.files.insert(RelPath::new(ENTRY_FILE)?, File::plain(entry.as_str()));
         }
-        let origin = Some(self.snapshot.origin_of(&pin.path));
+        let origin = self.snapshot.origin_of(&pin.path);
+        notes.extend_from_slice(&self.snapshot.notes);
         let folder = self.snapshot.local_folder().filter(|_| pin.from.is_none());
         let local_folder = folder.map(|_| LocalFolder {
             is_own: self.snapshot.is_own(&pin.path),

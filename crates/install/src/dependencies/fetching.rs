@@ -20,7 +20,7 @@ pub(super) fn fits_all(ranges: &Ranges, version: &Version) -> bool {
 
 /// By the tag that it was taken at, or else by what it says itself.
 pub(super) fn version_of(request: &SkillRequest, package: &Package) -> Option<Version> {
-    let tag = package.pin.origin(&request.source).reference.as_ref();
+    let tag = package.pin.origin(&request.source).reference.as_ref().or(package.pin.version.as_ref());
     let name = request.plugin().unwrap_or(&package.own_name);
     tag.and_then(|tag| tagged_version(name, tag)).or_else(|| own_version(package.version.as_ref()?))
 }
@@ -48,7 +48,10 @@ impl Linker<'_> {
             |catalog: &&Arc<Catalog>| request.plugin().is_some() || catalog.skills().any(|one| one.name == *name);
         match package.catalog.as_ref().filter(is_whole) {
             Some(catalog) => Ok(Arc::clone(catalog)),
-            None => self.catalog(&request.source, package.pin.commit.as_ref().filter(|_| package.pin.from.is_none())),
+            None if package.pin.from.is_some() => self.catalog(&request.source, None),
+            None => {
+                self.catalog(&request.source.at_version(package.pin.version.as_deref()), package.pin.commit.as_ref())
+            }
         }
     }
 
@@ -84,6 +87,9 @@ impl Linker<'_> {
         beside: Option<Arc<Catalog>>,
     ) -> Result<Goal> {
         let fetcher = &self.resolver.fetcher;
+        if beside.is_none() && request.plugin().is_none() {
+            request.source = request.source.within(ranges.values());
+        }
         let own = request.plugin().or(request.skill.name()).unwrap_or(name).clone();
         let untagged = |source: &Source| beside.clone().map_or_else(|| self.catalog(source, None), Ok);
         let elsewhere = match request.plugin().filter(|_| !ranges.is_empty()) {
@@ -91,7 +97,7 @@ impl Linker<'_> {
             None => None,
         };
         let repository = elsewhere.as_ref().unwrap_or(&request.source);
-        let tags = match (!ranges.is_empty()).then(|| fetcher.tags(repository)) {
+        let tags = match (!ranges.is_empty() && repository.package().is_none()).then(|| fetcher.tags(repository)) {
             Some(Err(error)) if matches!(repository.location, Location::Git(_)) => return Err(error),
             tags => tags.and_then(Result::ok).unwrap_or_default(),
         };

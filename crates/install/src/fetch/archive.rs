@@ -8,6 +8,7 @@ use skillhold_model::{Error, RelPath, Result, err, limits};
 use skillhold_store::packing::ArchiveFormat;
 use skillhold_store::{Blob, Spool};
 use tar::EntryType;
+use zip::System;
 
 use super::listing::{Listing, ListingNode};
 
@@ -15,6 +16,8 @@ use super::listing::{Listing, ListingNode};
 const HEADER_BYTES: u64 = 1 << 20;
 const LINK_BYTES: u64 = 4096;
 const TAR_BLOCK: u64 = 512;
+/// The flag by which a zip says that a name is UTF-8. The parser also sets it for a Unicode Path field.
+const ZIP_UTF8_FLAG: u16 = 1 << 11;
 
 /// Lists the archive in `blob`, or returns `None` if it is no archive. `cleared` comes before any parser.
 pub(super) fn list(blob: &Blob, spool: &mut Spool, cleared: &dyn Fn() -> Result<()>) -> Result<Option<Listing>> {
@@ -29,6 +32,29 @@ pub(super) fn list(blob: &Blob, spool: &mut Spool, cleared: &dyn Fn() -> Result<
         _ => unpacker.tar(&mut packing.unwrapped(raw).map_err(damaged)?),
     }?;
     Ok(Some(unpacker.listing))
+}
+
+pub(super) fn not_an_archive() -> Error {
+    err!(BadSource, "this is no zip or tar archive")
+}
+
+/// macOS adds these to carry extended attributes.
+pub(super) fn is_finder_data(path: &RelPath) -> bool {
+    path.parts().any(|part| part == "__MACOSX" || part.starts_with("._"))
+}
+
+/// The name of a zip's entry, if it is known to be UTF-8. macOS and Linux write that without the flag. Windows then
+/// writes the code page of its user's language, and even a name that would pass for UTF-8 may be in that.
+fn zip_name(raw: &[u8], flags: u16, system: System) -> Option<&str> {
+    let is_utf8 = raw.is_ascii() || flags & ZIP_UTF8_FLAG != 0 || matches!(system, System::Unix | System::OsDarwin);
+    str::from_utf8(raw).ok().filter(|_| is_utf8)
+}
+
+fn unknown_encoding() -> Error {
+    err!(BadSource, "its name is in a code page, such as GBK or Shift JIS, that the zip does not state").hint(
+        "unpack it on the system that made it, or with `python3 -m zipfile --metadata-encoding CODEPAGE -e ZIP DIR`, \
+         and add the folder; or zip it again with UTF-8 names",
+    )
 }
 
 fn damaged(cause: impl Display) -> Error {
@@ -110,10 +136,8 @@ impl Unpacker<'_> {
         let path = RelPath::new(&text).ok().filter(|_| !drive).ok_or_else(|| {
             err!(UnsafePath, "the archive's entry `{text}` climbs out of it").hint("do not trust this archive")
         })?;
-        // macOS adds these to carry extended attributes.
-        let is_finder_data = path.parts().any(|part| part == "__MACOSX" || part.starts_with("._"));
         match node {
-            Some(node) if !is_finder_data => self.listing.insert(&name, node),
+            Some(node) if !is_finder_data(&path) => self.listing.insert(&name, node),
             _ => Ok(()),
         }
     }
@@ -161,10 +185,13 @@ impl Unpacker<'_> {
         }
         for index in 0..archive.len() {
             let entry = archive.by_index(index).map_err(damaged)?;
-            // Many programs write UTF-8 names without setting the flag that says so.
-            let name = match str::from_utf8(entry.name_raw()) {
-                Ok(name) => name.to_owned(),
-                Err(_) => entry.name().map_err(damaged)?.into_owned(),
+            let Some(name) = zip_name(entry.name_raw(), entry.flags().as_u16(), entry.system()).map(str::to_owned)
+            else {
+                // In Shift JIS and GBK a backslash may be half of a character, so only a slash makes it a folder.
+                let node = (!entry.name_raw().ends_with(b"/")).then(|| ListingNode::refused(unknown_encoding()));
+                let name = entry.name_raw().split(|byte| !byte.is_ascii()).map(String::from_utf8_lossy);
+                self.add(Vec::from_iter(name).join("?").as_bytes(), node)?;
+                continue;
             };
             let size = entry.size();
             let mode = entry.unix_mode();

@@ -12,17 +12,18 @@ use skillhold_store::{Blob, Spool};
 use ureq::http::Response;
 
 use super::pace::{Pace, read_in_background, stalled};
-use crate::Progress;
-use crate::network::{DEFAULT_TIMEOUT, PRIVATE_URLS_VARIABLE, agent};
+use crate::network::{DEFAULT_TIMEOUT, PRIVATE_URLS_VARIABLE};
 use crate::retry::{FailedAttempt, Retry, retry_after};
 use crate::source::authorize;
+use crate::{Progress, http_agent};
 
-const QUICK: Retry<'_> = Retry::after(&[250, 1000]);
-const PATIENT: Retry<'_> = Retry { longest_wait: Duration::from_secs(60), ..Retry::after(&[1000, 2000, 6000]) };
+/// Rate limits are usually counted by the minute.
+const QUICK: Retry<'_> = Retry { longest_wait: Duration::from_secs(60), ..Retry::after(&[250, 1000]) };
+const PATIENT: Retry<'_> = Retry { waits: &[1000, 2000, 6000], ..QUICK };
 
 /// The body at `url`, as it arrives.
 pub fn download<'a>(url: &str, limit: Limit, progress: &'a dyn Progress) -> Result<impl Read + use<'a>> {
-    Client::public(progress).open(url, limit, |error| error)
+    Client::public(progress).open(url, &[], limit, &|refusal| refusal.error)
 }
 
 pub(super) struct Client<'a> {
@@ -32,6 +33,22 @@ pub(super) struct Client<'a> {
     pub progress: &'a dyn Progress,
 }
 
+/// An answer other than the file, from a server that is not just busy.
+pub(super) struct Refusal<'a> {
+    pub status: u16,
+    /// What can be said of it for any server.
+    pub error: Error,
+    pub body: &'a mut dyn Read,
+}
+
+impl Refusal<'_> {
+    /// Its error, with what to do if the file is private. Some servers deny that such a file exists.
+    pub(super) fn of_file(self) -> Error {
+        let hint = format!("check the URL; if it needs a secret, put it whole in {PRIVATE_URLS_VARIABLE}");
+        if matches!(self.status, 401 | 403 | 404) { self.error.hint(hint) } else { self.error }
+    }
+}
+
 impl<'a> Client<'a> {
     fn public(progress: &'a dyn Progress) -> Self {
         Self { timeout: DEFAULT_TIMEOUT, private_urls: Vec::new(), progress }
@@ -39,20 +56,41 @@ impl<'a> Client<'a> {
 
     /// Downloads `url` into `spool`. Where the server has no such thing, the code is `NotFound`.
     pub(super) fn get(&self, url: &str, limit: Limit, spool: &mut Spool) -> Result<Blob> {
-        let hint = format!("check the URL; if it needs a secret, put it whole in {PRIVATE_URLS_VARIABLE}");
-        Ok(spool.append(self.open(url, limit, |error| error.hint(&hint))?)?)
+        self.ask(url, &[], limit, spool, &|refusal| refusal.of_file())
     }
 
-    /// Retries while the server is busy. `if_private` adds to an error that a private file would give.
-    fn open(&self, url: &str, limit: Limit, if_private: impl Fn(Error) -> Error) -> Result<Download<'a>> {
-        QUICK.run(|| {
-            let response = self.call(url, &[])?;
+    /// The same with `headers`, where `explain` makes the error for a refusal.
+    pub(super) fn ask(
+        &self,
+        url: &str,
+        headers: &[(&str, &str)],
+        limit: Limit,
+        spool: &mut Spool,
+        explain: &dyn Fn(Refusal<'_>) -> Error,
+    ) -> Result<Blob> {
+        Ok(spool.append(self.open(url, headers, limit, explain)?)?)
+    }
+
+    /// Retries while the server is busy.
+    fn open(
+        &self,
+        url: &str,
+        headers: &[(&str, &str)],
+        limit: Limit,
+        explain: &dyn Fn(Refusal<'_>) -> Error,
+    ) -> Result<Download<'a>> {
+        Retry { progress: Some(self.progress), ..QUICK }.run(|| {
+            let response = self.call(url, headers)?;
+            let Err(error) = check_status(&response, url) else { return Ok(self.body(response, url, limit)?) };
             let status = response.status().as_u16();
-            self.body(response, url, limit).map_err(|error| match status {
-                // Some servers deny that a private file exists.
-                401 | 403 | 404 => if_private(error).into(),
-                _ => FailedAttempt { is_transient: matches!(status, 429 | 502..=504), ..error.into() },
-            })
+            if !matches!(status, 429 | 502..=504) {
+                let body = &mut self.stream(response, url, limit)?;
+                return Err(explain(Refusal { status, error, body }).into());
+            }
+            let wait = retry_after(&response);
+            let when = wait.filter(|wait| wait.as_secs() > 0).map(|wait| format!("in {} s", wait.as_secs()));
+            let error = error.hint(format!("the server is busy; try again {}", when.as_deref().unwrap_or("later")));
+            Err(FailedAttempt { is_transient: true, wait, ..error.into() })
         })
     }
 
@@ -62,7 +100,7 @@ impl<'a> Client<'a> {
         tracing::debug!(url = shown, "downloading");
         self.progress.working(&format!("Downloading {shown}"));
         let timeout = Some(self.timeout);
-        let config = agent().get(&url).config().https_only(url.starts_with("https:"));
+        let config = http_agent().get(&url).config();
         let config = config.timeout_resolve(timeout).timeout_connect(timeout).timeout_send_request(timeout);
         let request = config.timeout_recv_response(timeout).timeout_per_read(timeout).build();
         let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
@@ -73,15 +111,14 @@ impl<'a> Client<'a> {
     }
 
     fn body(&self, response: Response<ureq::Body>, url: &str, limit: Limit) -> Result<Download<'a>> {
+        check_status(&response, url)?;
+        limit.check(response.body().content_length().unwrap_or(0), &public_url::of_download(url))?;
+        self.stream(response, url, limit)
+    }
+
+    fn stream(&self, response: Response<ureq::Body>, url: &str, limit: Limit) -> Result<Download<'a>> {
         let shown = public_url::of_download(url);
-        let status = response.status();
-        match status.as_u16() {
-            200 => {}
-            404 | 410 => return Err(err!(NotFound, "{shown} was not found ({status})")),
-            _ => return Err(failure(&shown, &format!("the server answered {status}"))),
-        }
         let size = response.body().content_length();
-        limit.check(size.unwrap_or(0), &shown)?;
         let chunks = read_in_background(response.into_body().into_reader())?;
         let pace = Pace::new(self.timeout);
         let progress = self.progress;
@@ -139,6 +176,16 @@ impl ConditionalDownload<'_> {
             })?;
             Ok(Some(Downloaded { blob, etag, last_modified }))
         })
+    }
+}
+
+fn check_status(response: &Response<ureq::Body>, url: &str) -> Result<()> {
+    let shown = public_url::of_download(url);
+    let status = response.status();
+    match status.as_u16() {
+        200 => Ok(()),
+        404 | 410 => Err(err!(NotFound, "{shown} was not found ({status})")),
+        _ => Err(failure(&shown, &format!("the server answered {status}"))),
     }
 }
 

@@ -7,6 +7,7 @@ mod ignored;
 mod listing;
 mod mirror;
 mod pace;
+mod registry;
 mod repository;
 mod site;
 mod snapshot;
@@ -25,6 +26,7 @@ pub use self::http::{ConditionalDownload, Downloaded, download};
 pub(crate) use self::ignored::{by_name as ignored_by_name, is_secret};
 pub(crate) use self::listing::{Bytes, FileEntry, IgnoreReason, Listing, ListingNode};
 pub(crate) use self::mirror::Tags;
+pub use self::registry::{package_folder, packages_in};
 pub use self::repository::{mirror_folder, mirrors_in, mirrors_lock};
 pub use self::snapshot::Snapshot;
 pub use self::vendor::VENDOR;
@@ -74,6 +76,7 @@ impl Fetcher<'_> {
     pub fn fetch_with_ignored(&self, source: &Source, only: &[SkillName]) -> Result<Snapshot> {
         match &source.location {
             Location::Local(path) => self.local(source, &self.scope.locate(path)),
+            Location::Registry(package) => self.registry_package(source, package),
             // Neither a site nor a repository has a query.
             Location::Web(url) if is_download(url) || url.contains('?') => self.download(source, url),
             Location::Web(url) if source.reference.is_none() && !self.mirror(source).is_filled() => {
@@ -125,11 +128,7 @@ impl Fetcher<'_> {
         if source.reference.is_some() {
             return Err(err!(BadSource, "only a git repository has a `#ref`").in_file(source));
         }
-        self.progress.working(&format!("Unpacking {source}"));
-        let cleared = || self.archive_policy.clear_archive(&self.scope.origin(source));
-        let listing = archive::list(blob, &mut Spool::new_in(self.cache)?, &cleared);
-        let placed = |error: Error| if error.code == Code::Denied { error } else { error.in_file(source) };
-        if let Some(listing) = listing.map_err(placed)? {
+        if let Some(listing) = self.listing_of(source, blob)? {
             return Ok(Snapshot { top: listing.wrapper(), ..self.snapshot(source, listing) });
         }
         let name = source.to_string().to_ascii_lowercase();
@@ -140,6 +139,14 @@ impl Fetcher<'_> {
         let mut listing = Listing::default();
         listing.insert(SKILL_MD.as_bytes(), ListingNode::file(blob.clone(), false))?;
         Ok(self.snapshot(source, listing))
+    }
+
+    /// What is in `blob`, if it is an archive and the policy lets it be unpacked.
+    fn listing_of(&self, source: &Source, blob: &Blob) -> Result<Option<Listing>> {
+        self.progress.working(&format!("Unpacking {source}"));
+        let cleared = || self.archive_policy.clear_archive(&self.scope.origin(source));
+        let listing = archive::list(blob, &mut Spool::new_in(self.cache)?, &cleared);
+        listing.map_err(|error| if error.code == Code::Denied { error } else { error.in_file(source) })
     }
 
     /// A URL that does not say what it is: a site, a repository or a download, tried in turn.

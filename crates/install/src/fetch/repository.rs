@@ -30,6 +30,8 @@ fn mirror_of(source: &Source, cache: &Path, resolve: impl Fn(&str) -> PathBuf) -
     let url = match &source.location {
         Location::Local(path) => resolve(path).to_string_lossy().into_owned(),
         Location::Git(url) | Location::Web(url) => url.clone(),
+        // It has no repository, and git would take `npm:NAME` for a host to ask.
+        Location::Registry(_) => String::new(),
     };
     Mirror::new(&mirrors_in(cache), &url, &source.private_url)
 }

@@ -2,6 +2,7 @@
 //!
 //! An index names each skill's one artifact with its digest (0.2), or lists its files (0.1).
 
+use std::cell::Cell;
 use std::io::Read;
 
 use serde::Deserialize;
@@ -10,7 +11,7 @@ use skillhold_store::{Blob, Spool};
 use url::Url;
 
 use super::archive;
-use super::http::Client;
+use super::http::{Client, Refusal};
 use super::listing::{Listing, ListingNode};
 
 const FOLDERS: [&str; 2] = ["/.well-known/agent-skills", "/.well-known/skills"];
@@ -80,9 +81,20 @@ impl SiteFetch<'_> {
 
     fn index(&mut self, url: &str) -> Result<Option<(Url, SiteIndex)>> {
         let named = FOLDERS.iter().any(|folder| url.ends_with(folder));
+        // A bucket that may not be listed answers so for every file that it lacks.
+        let mut forbidden = None;
         for folder in if named { &[""][..] } else { &FOLDERS } {
             let url = format!("{url}{folder}/index.json");
-            let bytes = match self.client.get(&url, limits::INDEX_BYTES, self.spool) {
+            let is_forbidden = Cell::new(false);
+            let explain = |refusal: Refusal<'_>| {
+                is_forbidden.set(matches!(refusal.status, 401 | 403));
+                refusal.of_file()
+            };
+            let bytes = match self.client.ask(&url, &[], limits::INDEX_BYTES, self.spool, &explain) {
+                Err(error) if is_forbidden.get() => {
+                    forbidden.get_or_insert(error);
+                    continue;
+                }
                 Err(error) if error.code == Code::NotFound && !named => continue,
                 other => other?.read()?,
             };
@@ -99,7 +111,7 @@ impl SiteFetch<'_> {
             }
             return Ok(Some((Url::parse(&url).map_err(|cause| bad(cause.to_string()))?, index)));
         }
-        Ok(None)
+        forbidden.map_or(Ok(None), Err)
     }
 
     fn skill(&mut self, index: &Url, skill: &Published) -> Result<Vec<(RelPath, ListingNode)>> {

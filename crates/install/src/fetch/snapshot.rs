@@ -30,6 +30,10 @@ pub struct Snapshot {
     pub(super) ignored_skills: BTreeSet<RelPath>,
     pub(super) mirror: Option<(Mirror, PathBuf)>,
     pub(super) origin: Origin,
+    /// Whether its files are known to come from there.
+    pub(super) is_proven: bool,
+    /// What its registry warns of.
+    pub(crate) notes: Vec<String>,
     pub(crate) compiler: Compiler,
 }
 
@@ -39,8 +43,8 @@ impl Snapshot {
         Pin { version: self.version.clone(), ..Pin::at(self.commit.clone(), path) }
     }
 
-    pub(crate) fn origin_of(&self, folder: &RelPath) -> Origin {
-        self.origin.join(folder.as_str())
+    pub(crate) fn origin_of(&self, folder: &RelPath) -> Option<Origin> {
+        self.is_proven.then(|| self.origin.join(folder.as_str()))
     }
 
     pub(crate) fn local_folder(&self) -> Option<&Path> {
@@ -133,6 +137,8 @@ impl Fetcher<'_> {
             ignored_skills: BTreeSet::new(),
             mirror: None,
             origin: self.scope.origin(source),
+            is_proven: true,
+            notes: Vec::new(),
             compiler: self.compiler,
         }
     }

@@ -106,6 +106,7 @@ fn read_request(
     let source = source.ok_or_else(|| reader.fault(format!("the skill `{name}` has no `source`"), span.clone()))?;
     let (source, named) = reader.text("source", source, |text| {
         let (source, named) = Source::parse(text)?;
+        source.require_owner()?;
         Ok((source, named.as_deref().map(str::parse::<Selector>).transpose()?))
     })?;
     let skill = field("skill").map(|item| reader.text("skill", item, str::parse)).transpose()?;

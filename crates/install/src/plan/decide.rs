@@ -364,7 +364,7 @@ fn dead_paths(WantedSkill { request, package, .. }: &WantedSkill) -> Option<Stri
     let fix = match (&references.plugin, &request.source.location) {
         (Some(plugin), _) => format!("; `--plugin {plugin}` installs it with all of its plugin"),
         (None, Location::Local(_)) => "; add it with `-s` from a folder that holds those too".to_owned(),
-        (None, Location::Git(_) | Location::Web(_)) => String::new(),
+        (None, Location::Git(_) | Location::Web(_) | Location::Registry(_)) => String::new(),
     };
     Some(format!("what it points at cannot come along, so these lead nowhere: {}{fix}", some_of(&references.dead, 4)))
 }

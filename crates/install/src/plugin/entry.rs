@@ -2,22 +2,18 @@
 
 use std::sync::Arc;
 
-use base64::Engine;
-use nodejs_semver::Version;
 use serde_json::{Map, Value};
-use sha2::{Digest as _, Sha512};
-use skillhold_model::{Code, Error, RelPath, Result, SkillName, err, json, limits, public_url};
-use skillhold_store::Blob;
+use skillhold_model::{Error, RelPath, Result, SkillName, err, limits, public_url};
 
 use crate::catalog::offers::{PluginPlace, text};
-use crate::dependencies::fits;
-use crate::network::{is_loopback, web_url};
-use crate::{Catalog, Fetcher, Location, Package, Pin, PluginOffer, Selector, Snapshot, Source};
+use crate::network::{is_secure, web_url};
+use crate::{
+    Catalog, Fetcher, Location, Package, Pin, PluginOffer, Registry, RegistryPackage, Selector, Snapshot, Source,
+};
 
 /// The keys with which an entry adds to its plugin.
 const PART_KEYS: [&str; 8] =
     ["skills", "commands", "agents", "hooks", "mcpServers", "lspServers", "outputStyles", "dependencies"];
-const NPM_REGISTRY: &str = "https://registry.npmjs.org";
 
 impl PluginOffer {
     /// The other repository that has it, at the commit or the ref that its entry names.
@@ -87,67 +83,38 @@ impl Fetcher<'_> {
             return self.fetch(&source, &[]);
         }
         match text(entry, "source").unwrap_or_default() {
-            "archive" => {
-                let url = text(entry, "url").ok_or_else(|| lacks("url"))?;
-                let is_it = |blob: &Blob, sha256: &str| Ok(blob.digest()?.to_string().eq_ignore_ascii_case(sha256));
-                self.archive(url, text(entry, "sha256"), is_it)
-            }
-            "npm" => self.npm_package(entry),
+            "archive" => self.archive(text(entry, "url").ok_or_else(|| lacks("url"))?, text(entry, "sha256")),
+            "npm" => self.fetch(&npm_source(entry)?, &[]),
             "command" => Err(err!(BadSource, "its entry runs a command to get the plugin, which Skillhold never does")
                 .hint("if you trust the command, run it, and add the folder that it prints")),
             other => Err(err!(BadSource, "its entry has a source of an unknown kind, `{other}`")),
         }
     }
 
-    /// The archive at `url`. With `digest`, `is_it` says whether it has that.
-    fn archive(
-        &self,
-        url: &str,
-        digest: Option<&str>,
-        is_it: impl Fn(&Blob, &str) -> Result<bool>,
-    ) -> Result<Snapshot> {
+    /// The archive at `url`, which must have the digest `sha256` if that is given.
+    fn archive(&self, url: &str, sha256: Option<&str>) -> Result<Snapshot> {
         let source = secure_source(url)?;
         let blob = self.get(&source, url, limits::ARCHIVE_BYTES)?;
-        if !digest.map_or(Ok(true), |digest| is_it(&blob, digest))? {
+        if let Some(sha256) = sha256
+            && !blob.digest()?.to_string().eq_ignore_ascii_case(sha256)
+        {
             return Err(err!(SourceChanged, "{source} does not have the digest that is published for it")
                 .hint("nothing of it was unpacked; tell the marketplace's owner"));
         }
         self.unpack(&source, &blob)
     }
+}
 
-    /// The highest version that fits. It is only unpacked, so none of its scripts runs.
-    fn npm_package(&self, entry: &Map<String, Value>) -> Result<Snapshot> {
-        let package = text(entry, "package").ok_or_else(|| lacks("package"))?;
-        let registry = text(entry, "registry").or(self.network.npm_registry).unwrap_or(NPM_REGISTRY);
-        let url = format!("{}/{}", registry.trim_end_matches('/'), RelPath::new(package)?.as_str().replace('/', "%2f"));
-        let index: Value =
-            json::parse(&self.get(&secure_source(&url)?, &url, limits::ARCHIVE_BYTES)?.read()?, Code::BadSource)?;
-        let range = text(entry, "version").unwrap_or("latest");
-        let range = index.get("dist-tags").and_then(|tags| tags.get(range)?.as_str()).unwrap_or(range);
-        let versions = index.get("versions").and_then(Value::as_object).into_iter().flatten();
-        let versions = versions
-            .filter_map(|(version, about)| Some((Version::parse(version).ok()?, about.get("dist")?.as_object()?)));
-        let best = versions.filter(|(version, _)| fits(range, version)).max_by(|a, b| a.0.cmp(&b.0));
-        let (_, dist) = best.ok_or_else(|| err!(NotFound, "no version of the npm package {package} fits `{range}`"))?;
-        let integrity =
-            text(dist, "integrity").and_then(|all| all.split_whitespace().find_map(|one| one.strip_prefix("sha512-")));
-        let integrity =
-            integrity.ok_or_else(|| err!(BadSource, "the registry gives no SHA-512 digest for {package}"))?;
-        let is_it = |blob: &Blob, sha512: &str| {
-            let mut hasher = Sha512::new();
-            blob.each_chunk(|chunk| {
-                hasher.update(chunk);
-                Ok(())
-            })?;
-            Ok(base64::engine::general_purpose::STANDARD.encode(hasher.finalize()) == sha512)
-        };
-        self.archive(text(dist, "tarball").unwrap_or_default(), Some(integrity), is_it)
-    }
+fn npm_source(entry: &Map<String, Value>) -> Result<Source> {
+    let name = text(entry, "package").ok_or_else(|| lacks("package"))?;
+    let registry = text(entry, "registry");
+    registry.map(secure_source).transpose()?;
+    Ok(RegistryPackage::new(Registry::Npm, registry, name, text(entry, "version").unwrap_or_default())?.into())
 }
 
 /// What an entry names is fetched unseen, so it must not be open to change on the way.
 fn secure_source(url: &str) -> Result<Source> {
-    match web_url(url).filter(|url| url.scheme() == "https" || is_loopback(url)) {
+    match web_url(url).filter(is_secure) {
         Some(_) => Ok(Source::at(Location::Web(public_url::of_download(url)))),
         None => Err(err!(BadSource, "`{}` is no https URL", public_url::redact(url))),
     }

@@ -2,6 +2,7 @@
 
 mod private_url;
 mod reference;
+mod registry;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -14,6 +15,8 @@ use crate::network::PRIVATE_URLS_VARIABLE;
 
 pub(crate) use self::private_url::{PrivateUrl, authorize};
 use self::reference::check_reference;
+pub(crate) use self::registry::CLAWHUB;
+pub use self::registry::{Registry, RegistryPackage};
 
 const GITHUB: &str = "https://github.com/";
 const FORGES: [&str; 4] = ["github.com", "gitlab.com", "bitbucket.org", "codeberg.org"];
@@ -27,6 +30,7 @@ pub enum Location {
     Git(String),
     /// A download, a site or a repository. Which one is found out by asking it.
     Web(String),
+    Registry(Box<RegistryPackage>),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -83,6 +87,14 @@ impl Source {
             let subpath = subpath.strip_prefix("//").unwrap_or(subpath);
             let path = if path == "/" { path } else { path.trim_end_matches('/') };
             Self { subpath: RelPath::new(subpath)?, ..Self::at(Location::Local(path.into())) }
+        } else if let Some(parsed) = registry::parse(rest) {
+            let (source, named) = parsed?;
+            if !reference.is_empty() {
+                let error = err!(BadSource, "only a git repository has a `#ref`");
+                return Err(error.hint(format!("write `{}`", source.at_version(Some(reference)))));
+            }
+            skill = skill.or(named);
+            source
         } else {
             let (rest, named) = if is_download(rest) { (rest, None) } else { split_skill(rest) };
             let (source, in_url) = remote(rest)?;
@@ -94,7 +106,7 @@ impl Source {
         }
         source.reference.as_deref().map_or(Ok(()), check_reference)?;
         source.private_url = match &mut source.location {
-            Location::Local(_) => PrivateUrl::default(),
+            Location::Local(_) | Location::Registry(_) => PrivateUrl::default(),
             Location::Git(url) => PrivateUrl::take(url, &public_url::of_repository(url)),
             Location::Web(url) => PrivateUrl::take(url, &public_url::of_download(url)),
         };
@@ -121,6 +133,7 @@ impl Source {
     pub fn address_of(&self, path: &RelPath) -> PathBuf {
         let place = match &self.location {
             Location::Local(folder) => folder,
+            Location::Registry(package) => &package.unversioned(),
             Location::Git(url) | Location::Web(url) => {
                 url.split("/.well-known/").next().unwrap_or(url).trim_end_matches(".git")
             }
@@ -138,6 +151,7 @@ impl Source {
     pub(crate) fn is_near(&self) -> bool {
         match &self.location {
             Location::Local(_) => true,
+            Location::Registry(_) => false,
             Location::Git(url) | Location::Web(url) => url.starts_with("file:"),
         }
     }
@@ -152,7 +166,10 @@ impl Source {
 
     /// What to call a skill at the root of this source when it has no name of its own.
     pub(crate) fn title(&self) -> &str {
-        let (Location::Local(text) | Location::Git(text) | Location::Web(text)) = &self.location;
+        let text = match &self.location {
+            Location::Local(text) | Location::Git(text) | Location::Web(text) => text,
+            Location::Registry(package) => return package.owner_and_name().1,
+        };
         let text = text.split('?').next().unwrap_or(text);
         let mut parts = text.rsplit(['/', ':']).filter(|part| !part.eq_ignore_ascii_case("skill.md"));
         let last = parts.find(|part| !part.is_empty()).unwrap_or_default();
@@ -168,6 +185,7 @@ impl fmt::Display for Source {
             }
             Location::Git(url) if url.starts_with("http") && !is_repository(url) => (format!("git+{url}"), "//"),
             Location::Local(text) | Location::Git(text) | Location::Web(text) => (text.clone(), "//"),
+            Location::Registry(package) => (package.to_string(), "//"),
         };
         f.write_str(&place)?;
         if !self.subpath.is_root() {
@@ -186,14 +204,16 @@ impl std::str::FromStr for Source {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        Ok(Self::parse(text)?.0)
+        let (source, _) = Self::parse(text)?;
+        source.require_owner().map(|()| source)
     }
 }
 
 fn not_a_source(text: &str) -> Error {
     let text = text.split('?').next().unwrap_or(text);
-    err!(BadSource, "`{text}` is not a source")
-        .hint("give a folder (`./skills`), an archive, `owner/repo`, or a git or web URL")
+    err!(BadSource, "`{text}` is not a source").hint(
+        "give a folder (`./skills`), an archive, `owner/repo`, `npm:NAME`, `clawhub:OWNER/SLUG`, or a git or web URL",
+    )
 }
 
 fn is_path(text: &str) -> bool {
@@ -407,6 +427,18 @@ mod tests {
             ("https://site.test/.well-known/agent-skills/index.json",
                 "https://site.test/.well-known/agent-skills", None),
             ("https://site.test/.well-known/skills/pdf/", "https://site.test/.well-known/skills", Some("pdf")),
+            ("npm:kit", "npm:kit", None),
+            ("npm:@acme/kit@^1.2", "npm:@acme/kit@^1.2", None),
+            ("npm:kit@>=1 <3 || 5.x//skills/@x@pdf", "npm:kit@>=1 <3 || 5.x//skills/@x", Some("pdf")),
+            ("npm:kit@next@pdf", "npm:kit@next", Some("pdf")),
+            ("npm:kit#@pdf", "npm:kit", Some("pdf")),
+            ("npm+https://r.test/a/b/@acme/kit@2//pdf", "npm+https://r.test/a/b/@acme/kit@2//pdf", None),
+            ("https://www.npmjs.com/package/@acme/kit/v/1.0.0", "npm:@acme/kit@1.0.0", None),
+            ("clawhub:pdf", "clawhub:pdf", None),
+            ("clawhub:@Acme/PDF@1.2.0", "clawhub:acme/pdf@1.2.0", None),
+            ("https://clawhub.ai/acme/skills/pdf?tab=files", "clawhub:acme/pdf", None),
+            ("clawhub+https://clawhub.ai/acme/pdf", "clawhub:acme/pdf", None),
+            ("clawhub+http://127.0.0.1:8000/acme/skills/pdf@^1", "clawhub+http://127.0.0.1:8000/acme/pdf@^1", None),
             ("./skills/", "./skills", None),
             ("..\\shared\\skills", "../shared/skills", None),
             ("./C#/skills", "./C#/skills#", None),
@@ -431,6 +463,15 @@ mod tests {
             "acme/kit#--force",
             "acme/kit#a:b",
             "acme/kit/../../other/kit",
+            "npm:",
+            "npm:acme/kit",
+            "npm:../kit",
+            "npm:kit@file:../kit",
+            "npm:kit#v1",
+            "npm:kit?token=secret",
+            "npm+https://me:secret@r.test/kit",
+            "clawhub:a/b/c",
+            "clawhub+ftp://hub.test/acme/pdf",
             "kit.zip?token=secret",
             "https://cdn.test/../kit.zip?token=secret",
             "ftp://me:secret@files.test/kit",

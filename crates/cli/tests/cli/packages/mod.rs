@@ -45,7 +45,7 @@ impl World {
 
     /// A teammate's clone has the manifest and the lock, and gets the same project from them.
     #[track_caller]
-    fn assert_a_clone_agrees(&self) {
+    pub(crate) fn assert_a_clone_agrees(&self) {
         for file in ["skillhold.toml", "skillhold.lock"] {
             self.write(&format!("clone/{file}"), self.read(&format!("project/{file}")));
         }

@@ -7,6 +7,7 @@ mod evolution;
 mod hosts;
 mod kernel;
 mod npm;
+mod npm_packages;
 pub(crate) mod postgres;
 mod repositories;
 mod risk;

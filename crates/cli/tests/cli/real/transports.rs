@@ -3,6 +3,8 @@
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
+use crate::proxies;
+use crate::stand_ins::proxy::Proxy;
 use crate::world::{Run, World};
 
 impl World {
@@ -65,6 +67,15 @@ fn https_trusts_only_the_systems_certificates() {
 
     let add = |name: &str| world.command(&format!("add https://{address}/{name} --list"));
     let trusting = |name, variable| Run::of(add(name).env(variable, world.path("ca.pem")));
+    let proxy = Proxy::start();
+    let through = |scheme| {
+        Run::of(
+            add("kit.tgz")
+                .env("SSL_CERT_FILE", world.path("ca.pem"))
+                .env("https_proxy", format!("{scheme}://{}", proxy.address)),
+        )
+    };
+    let proxied = ["http", "socks5"].map(through);
     let runs =
         [Run::of(&mut add("kit.tgz")), trusting("kit.tgz", "SSL_CERT_FILE"), trusting("kit.git", "GIT_SSL_CAINFO")];
     server.kill().unwrap();
@@ -73,6 +84,8 @@ fn https_trusts_only_the_systems_certificates() {
     untrusted.exits(5).says("certificate");
     archive.exits(0).says("About a.");
     repository.exits(0).says("About a.");
+    proxied.into_iter().for_each(|run| _ = run.exits(0).says("About a."));
+    assert_eq!(proxy.take_log(), ["http", "socks5 address"]);
 }
 
 #[test]
@@ -126,4 +139,15 @@ fn compressed_tars_are_read_to_their_end() {
         assert_eq!(world.tree("project/.agents/skills"), world.tree("kit/skills"), "{program}");
         world.run("undo -y").exits(0);
     }
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn curl_chooses_the_same_proxies() {
+    let world = World::new();
+    proxies::check_each_case(|url| {
+        let mut curl = world.program("curl");
+        curl.args(["--silent", "--fail", "--location", "--proxytunnel", url]);
+        curl
+    });
 }

@@ -33,6 +33,8 @@ pub(crate) struct Account {
     pub faults: VecDeque<Option<Fault>>,
     /// The method and the path of each request.
     pub log: Vec<String>,
+    /// The one that requests must name, if the key is bound to none.
+    pub workspace: Option<&'static str>,
     is_anthropic: bool,
     counter: u32,
 }
@@ -108,6 +110,11 @@ impl Account {
         }
         if self.is_anthropic && header("anthropic-version") != "2023-06-01" {
             return error(400, "anthropic-version: header is required");
+        }
+        match (self.workspace, header("anthropic-workspace-id")) {
+            (Some(_), "") => return error(400, "anthropic-workspace-id is required with an identity-linked API key"),
+            (own, named) if named != own.unwrap_or_default() => return error(404, "Workspace not found."),
+            _ => {}
         }
         let is_due = self.faults.iter().flatten().next().is_some_and(|fault| line.starts_with(fault.of));
         match is_due.then(|| self.faults.pop_front()).flatten().flatten() {
