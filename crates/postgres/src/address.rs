@@ -80,9 +80,6 @@ impl DatabaseAddress {
         if let Some(password) = password.filter(|_| config.get_password().is_none()) {
             config.password(password);
         }
-        if config.get_application_name().is_none() {
-            config.application_name("skillhold");
-        }
         Ok(Self { config, authorities: authorities.filter(|path| path != "system") })
     }
 

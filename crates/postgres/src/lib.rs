@@ -2,19 +2,22 @@
 //! lost. Each call blocks, and has a deadline. It must not know what the records mean.
 
 mod address;
+mod session;
+mod value;
 
-use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use skillhold_model::{Error, Result, err};
 use tokio::runtime::{Builder, Runtime};
+use tokio_postgres::Row;
 use tokio_postgres::error::SqlState;
-use tokio_postgres::types::ToSql;
-use tokio_postgres::{Client, Row, Statement};
 
 use self::address::{DatabaseAddress, causes};
+pub use self::session::PgSession;
+use self::session::first_number;
+pub use self::value::{SqlValue, SqlValues};
 
 /// For connecting, and for a call that reads or writes a bounded number of rows.
 pub const SHORT: Duration = Duration::from_secs(10);
@@ -39,12 +42,6 @@ const MIGRATIONS: [&str; 2] = [
 ",
     "CREATE TABLE skillhold_clock (id integer PRIMARY KEY CHECK (id = 0), record text NOT NULL);",
 ];
-/// An outcome is acknowledged once it is committed, so a commit must reach the disk. And a replica that stalls in a
-/// transaction must not hold up the others.
-const SESSION: &str = "
-    SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
-    SET idle_in_transaction_session_timeout = '60s';
-    SET default_transaction_isolation = 'read committed'";
 
 /// Why a call failed.
 #[derive(Debug, derive_more::From)]
@@ -53,7 +50,6 @@ pub enum PgError {
     Own(Error),
 }
 
-pub type SqlValues<'a> = &'a [&'a (dyn ToSql + Sync)];
 pub type PgResult<T> = std::result::Result<T, PgError>;
 
 impl From<serde_json::Error> for PgError {
@@ -62,43 +58,15 @@ impl From<serde_json::Error> for PgError {
     }
 }
 
-#[derive(Debug)]
-pub struct PgSession {
-    client: Client,
-    prepared: HashMap<&'static str, Statement>,
-}
-
 impl PgSession {
-    pub async fn rows(&mut self, sql: &'static str, values: SqlValues<'_>) -> PgResult<Vec<Row>> {
-        let statement = match self.prepared.get(sql) {
-            Some(statement) => statement.clone(),
-            None => self.client.prepare(sql).await?,
-        };
-        self.prepared.entry(sql).or_insert_with(|| statement.clone());
-        Ok(self.client.query(&statement, values).await?)
-    }
-
-    /// The first column of the first row.
-    pub async fn number(&mut self, sql: &'static str, values: SqlValues<'_>) -> PgResult<Option<u64>> {
-        let number = self.rows(sql, values).await?.first().map(|row| row.try_get::<_, i64>(0)).transpose()?;
-        Ok(number.map(i64::cast_unsigned))
-    }
-
-    /// Runs `work` as one transaction. Where it fails, [`PgConnection::call`] drops the connection, which rolls it back.
-    pub async fn atomically<T>(&mut self, work: impl AsyncFnOnce(&mut Self) -> PgResult<T>) -> PgResult<T> {
-        self.client.batch_execute("BEGIN").await?;
-        let value = work(self).await?;
-        self.client.batch_execute("COMMIT").await?;
-        Ok(value)
-    }
-
     async fn format(&mut self) -> PgResult<usize> {
         let sql = "SELECT 1::bigint FROM pg_tables WHERE tablename = 'skillhold_format'
                    AND schemaname = ANY (current_schemas(false))";
-        if self.number(sql, &[]).await?.is_none() {
+        if first_number(&self.once(sql, &[]).await?)?.is_none() {
             return Ok(0);
         }
-        let format = self.number("SELECT version FROM skillhold_format", &[]).await?.unwrap_or_default() as usize;
+        let format = first_number(&self.once("SELECT version FROM skillhold_format", &[]).await?)?;
+        let format = format.unwrap_or_default() as usize;
         if format > MIGRATIONS.len() {
             return Err(Error::newer_format("database", format).into());
         }
@@ -107,14 +75,14 @@ impl PgSession {
 
     async fn migrate(&mut self) -> PgResult<()> {
         // Replicas start together.
-        self.client.batch_execute("SELECT pg_advisory_xact_lock(hashtext('skillhold_format'))").await?;
+        self.script("SELECT pg_advisory_xact_lock(hashtext('skillhold_format'))").await?;
         let steps = String::from_iter(MIGRATIONS.into_iter().skip(self.format().await?));
         let sql = format!(
             "{steps} CREATE TABLE IF NOT EXISTS skillhold_format (version bigint NOT NULL);
              DELETE FROM skillhold_format; INSERT INTO skillhold_format VALUES ({})",
             MIGRATIONS.len()
         );
-        Ok(self.client.batch_execute(&sql).await?)
+        self.script(&sql).await
     }
 }
 
@@ -174,12 +142,8 @@ impl PgConnection {
 
     fn connect(&self) -> Result<(PgSession, Runtime)> {
         let runtime = Builder::new_current_thread().enable_all().build()?;
-        let tls = self.address.tls()?;
         let session = self.within(&runtime, SHORT, async {
-            let (client, connection) = self.address.config.connect(tls).await?;
-            tokio::spawn(connection);
-            client.batch_execute(SESSION).await?;
-            let mut session = PgSession { client, prepared: HashMap::new() };
+            let mut session = PgSession::open(&self.address).await?;
             if session.format().await? < MIGRATIONS.len() {
                 session.atomically(PgSession::migrate).await?;
             }
@@ -207,7 +171,14 @@ impl PgConnection {
             Some(&SqlState::INVALID_PASSWORD) => "give the password in the URL, or in PGPASSWORD",
             Some(&SqlState::INVALID_CATALOG_NAME) => "create it with `createdb`; Skillhold makes the tables",
             Some(&SqlState::INSUFFICIENT_PRIVILEGE) => "its user must own the database, or may create tables in it",
-            _ if cause.contains("password missing") => "give the password in the URL, or in PGPASSWORD",
+            // PgBouncer has one code for all its errors.
+            _ if cause.contains("password missing") || cause.contains("authentication failed") => {
+                "give the password in the URL, or in PGPASSWORD"
+            }
+            _ if cause.contains("no such database") => "list it under `[databases]` in PgBouncer's settings",
+            _ if cause.contains("unsupported startup parameter") => {
+                "PgBouncer does not pass `options` on; take it out of the URL, and set it with ALTER ROLE"
+            }
             _ if cause.contains("certificate") => "`?sslrootcert=FILE` names the authority that signed its certificate",
             _ if cause.contains("does not support TLS") => "on a network that you trust, add `?sslmode=disable`",
             _ => "try again when it is up",
@@ -216,7 +187,8 @@ impl PgConnection {
     }
 }
 
-/// Whether the connection has ended. Class 57P is a server that is shutting down, or has ended the session.
+/// Whether the connection has ended. Class 57P is a server that is shutting down, or has ended the session, and
+/// class 08 a pooler that has lost its server.
 fn is_lost(error: &tokio_postgres::Error) -> bool {
-    error.code().is_none_or(|state| state.code().starts_with("57P"))
+    error.code().is_none_or(|state| ["57P", "08"].iter().any(|class| state.code().starts_with(class)))
 }

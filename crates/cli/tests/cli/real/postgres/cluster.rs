@@ -34,14 +34,18 @@ pub(crate) fn new_database(url: &str) -> String {
     format!("{url}/{name}")
 }
 
+pub(super) fn free_port() -> u16 {
+    static NEXT: AtomicU16 = AtomicU16::new(0);
+    // Below the ports that the kernel gives out, so that none takes it during a restart.
+    let ports = std::iter::repeat_with(|| {
+        20_000 + (std::process::id() % 100) as u16 * 100 + NEXT.fetch_add(1, Ordering::Relaxed)
+    });
+    ports.take(100).find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok()).unwrap()
+}
+
 impl Cluster {
     pub(crate) fn start() -> Self {
-        static NEXT: AtomicU16 = AtomicU16::new(0);
-        // Below the ports that the kernel gives out, so that none takes it during a restart.
-        let ports = std::iter::repeat_with(|| {
-            20_000 + (std::process::id() % 100) as u16 * 100 + NEXT.fetch_add(1, Ordering::Relaxed)
-        });
-        let port = ports.take(100).find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok()).unwrap();
+        let port = free_port();
         let cluster = Self { world: World::new(), port };
         cluster.world.write("password", PASSWORD);
         Run::of(&mut cluster.command("initdb -D data -U team -E UTF8 -A scram-sha-256 --pwfile password --no-sync"))

@@ -8,6 +8,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::cluster::{Cluster, new_database};
+use super::pooler::Pooler;
 use crate::evolve::alike;
 use crate::find::routed_library;
 use crate::http::{Client, DECISIONS, Team, ruling, teach};
@@ -18,9 +19,9 @@ const AGENTS: usize = 8;
 const STRETCH: usize = 200;
 const MOST_TASKS_EACH: usize = 2000;
 
-fn team_on(cluster: &Cluster) -> Team {
+fn team_at(url: &str) -> Team {
     let mut world = routed_library();
-    world.database = Some(new_database(&cluster.url()));
+    world.database = Some(new_database(url));
     Team::of(world)
 }
 
@@ -44,10 +45,21 @@ fn insisting(replicas: &[Client], turn: usize, (path, body): (&str, Value), retr
 #[ignore = "run by scripts/test-real"]
 fn under_load_a_killed_replica_and_a_crashed_database_lose_no_outcome_and_count_none_twice() {
     let cluster = Cluster::start();
+    lose_nothing_under_load(&cluster, &cluster.url());
+}
+
+#[test]
+#[ignore = "run by scripts/test-real"]
+fn nor_do_they_behind_a_pooler() {
+    let cluster = Cluster::start();
+    lose_nothing_under_load(&cluster, &Pooler::before(&cluster, "").url);
+}
+
+fn lose_nothing_under_load(cluster: &Cluster, url: &str) {
     // With this, a commit that was acknowledged would be lost in the crash, unless the server insists.
     cluster.configure("synchronous_commit = off\nwal_writer_delay = 10s");
     cluster.control("restart");
-    let team = team_on(&cluster);
+    let team = team_at(url);
     let [(doomed, [a, ..]), (_b, [b, ..]), (_c, [c, ..])] = [team.serve(), team.replica(), team.replica()];
     let replicas = &[a, b, c];
     let acknowledged = &Mutex::new(BTreeMap::new());
@@ -106,7 +118,7 @@ fn under_load_a_killed_replica_and_a_crashed_database_lose_no_outcome_and_count_
 #[ignore = "run by scripts/test-real"]
 fn while_the_database_is_down_or_silent_finding_goes_on_and_says_so_and_reporting_fails() {
     let cluster = Cluster::start();
-    let team = team_on(&cluster);
+    let team = team_at(&cluster.url());
     let (served, clients) = team.serve();
     teach(&clients);
     let [one, _, lead] = clients;

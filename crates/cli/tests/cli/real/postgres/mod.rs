@@ -2,6 +2,7 @@
 
 pub(crate) mod cluster;
 mod failures;
+mod pooler;
 
 use std::process::Command;
 
@@ -27,8 +28,13 @@ const NOT_FOR_A_DATABASE: [&str; 7] = [
 #[ignore = "run by scripts/test-real"]
 fn the_tests_of_the_loop_and_of_the_server_pass_on_it_too() {
     let cluster = Cluster::start();
+    pass_the_tests_at(&cluster.url(), &cluster);
+}
+
+/// Runs the tests of the loop and of the server on `cluster`, which they reach at `url`.
+fn pass_the_tests_at(url: &str, cluster: &Cluster) {
     let mut suite = Command::new(std::env::current_exe().unwrap());
-    suite.env(POSTGRES, cluster.url()).args(["evolve::", "http::"]);
+    suite.env(POSTGRES, url).args(["evolve::", "http::"]);
     Run::of(suite.args(NOT_FOR_A_DATABASE.iter().flat_map(|name| ["--skip", name]))).exits(0);
     let databases =
         sql(&format!("{}/postgres", cluster.url()), "SELECT count(*) FROM pg_stat_database WHERE tup_inserted > 0");
