@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
 use serde::Serialize;
-use skillhold_install::{Registry, RegistryAnswer, RegistrySearch};
+use skillhold_install::{RegistryAnswer, RegistrySearch, SkillRegistry};
 use skillhold_model::envelope::{Degradation, RegistryLack};
 use skillhold_model::text::some_of;
 use skillhold_model::{Code, Error, ErrorClass, Result, err};
@@ -15,7 +15,7 @@ use crate::permits::authorize;
 use crate::sources::read_source;
 
 pub(super) struct Asked {
-    pub registry: Registry,
+    pub registry: SkillRegistry,
     pub answer: Result<RegistryAnswer>,
 }
 
@@ -31,16 +31,16 @@ pub struct RegistryReport {
 }
 
 /// Those that the manifests list come first, so that a skill which they have is taken from them.
-pub(super) fn chosen_registries(cx: &Context<'_>, typed: &[String]) -> Result<Vec<Registry>> {
+pub(super) fn chosen_registries(cx: &Context<'_>, typed: &[String]) -> Result<Vec<SkillRegistry>> {
     let mut all = Vec::new();
     for word in typed {
-        all.push(Registry::parse_typed(word, |word| read_source(cx, word))?.located(|path| cx.scope.locate(path)));
+        all.push(SkillRegistry::parse_typed(word, |word| read_source(cx, word))?.located(|path| cx.scope.locate(path)));
     }
     if typed.is_empty() {
         for scope in cx.scopes() {
             all.extend(scope.registries()?);
         }
-        all.extend(Registry::PUBLIC);
+        all.extend(SkillRegistry::PUBLIC);
     }
     let mut names = BTreeSet::new();
     all.retain(|registry| names.insert(registry.to_string()));
@@ -49,22 +49,14 @@ pub(super) fn chosen_registries(cx: &Context<'_>, typed: &[String]) -> Result<Ve
 
 pub(super) fn ask_all(
     cx: &Context<'_>,
-    registries: Vec<Registry>,
+    registries: Vec<SkillRegistry>,
     words: &str,
     wanted: usize,
     refresh: bool,
 ) -> Result<Vec<Asked>> {
     let (installed, mirrors_in_use) = (cx.open_to_read()?.installed, OnceLock::new());
-    let variable = |name| cx.settings.environment.text(name);
-    let search = RegistrySearch {
-        fetcher: &cx.resolver(&installed, &mirrors_in_use).fetcher,
-        words,
-        wanted,
-        refresh,
-        skills_sh: variable("SKILLS_API_URL"),
-        clawhub: variable("CLAWHUB_REGISTRY"),
-    };
-    let allowed = |registry: &Registry| -> Result<Result<()>> {
+    let search = RegistrySearch { fetcher: &cx.resolver(&installed, &mirrors_in_use).fetcher, words, wanted, refresh };
+    let allowed = |registry: &SkillRegistry| -> Result<Result<()>> {
         let subject = |origin| Subject { origin: Some(origin), is_proven: true, ..Subject::default() };
         let subjects = Vec::from_iter(search.origins(registry).into_iter().map(subject));
         let question = |_| format!("Search {registry}?");
@@ -72,7 +64,7 @@ pub(super) fn ask_all(
     };
     let decisions = registries.iter().map(allowed).collect::<Result<Vec<_>>>()?;
     cx.ui.working(&format!("Asking {}", some_of(&registries, 4)));
-    let ask = |(registry, allowed): (Registry, Result<()>)| Asked {
+    let ask = |(registry, allowed): (SkillRegistry, Result<()>)| Asked {
         answer: allowed.and_then(|()| search.ask(&registry)),
         registry,
     };

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use skillhold_install::{Registry, RegistryEntry};
+use skillhold_install::{RegistryEntry, SkillRegistry};
 use skillhold_model::Result;
 
 use super::asking::Asked;
@@ -74,7 +74,7 @@ pub(super) fn distinct(cx: &Context<'_>, asked: Vec<Asked>, standings: &Standing
             }
             let standing = standings.of(&entry, &origin);
             namesakes.push((origin, all.len()));
-            let is_listed = !Registry::PUBLIC.contains(&registry);
+            let is_listed = !SkillRegistry::PUBLIC.contains(&registry);
             all.push(Found { entry, registry: registry.to_string(), is_listed, place, standing, audit: None });
         }
     }

@@ -96,7 +96,11 @@ impl Client {
             body => self.agent.run(request.body(body)?),
         }?
         .into_parts();
-        Ok(Answer { status: head.status.as_u16(), headers: head.headers, text: body.read_to_string()? })
+        Ok(Answer {
+            status: head.status.as_u16(),
+            headers: head.headers,
+            text: String::from_utf8_lossy(&body.read_to_vec()?).into_owned(),
+        })
     }
 
     pub(crate) fn get(&self, path: &str) -> Answer {

@@ -10,7 +10,8 @@ use ureq::http::Response;
 use super::RegistrySearch;
 use super::cache::AnswerCache;
 use crate::Source;
-use crate::network::{PRIVATE_URLS_VARIABLE, TIMEOUT_VARIABLE, agent};
+use crate::http_client::http_agent;
+use crate::network::{PRIVATE_URLS_VARIABLE, TIMEOUT_VARIABLE};
 use crate::retry::{FailedAttempt, Retry, retry_after};
 use crate::source::authorize;
 
@@ -44,20 +45,15 @@ impl<'a> Client<'a> {
 
     pub(super) fn get<T: DeserializeOwned>(&self, url: &str, query: &[(&str, &str)]) -> Result<T> {
         self.call(url, |url, timeout| {
-            let request = agent().get(url).query_pairs(query.iter().copied()).header("accept", "application/json");
-            request.config().https_only(url.starts_with("https:")).timeout_global(timeout).build().call()
+            let request = http_agent().get(url).query_pairs(query.iter().copied()).header("accept", "application/json");
+            request.config().timeout_global(timeout).build().call()
         })
     }
 
     pub(super) fn post<T: DeserializeOwned>(&self, url: &str, body: &Value) -> Result<T> {
         self.call(url, |url, timeout| {
-            let request = agent().post(url).content_type("application/json").header("accept", "application/json");
-            request
-                .config()
-                .https_only(url.starts_with("https:"))
-                .timeout_global(timeout)
-                .build()
-                .send(body.to_string())
+            let request = http_agent().post(url).content_type("application/json").header("accept", "application/json");
+            request.config().timeout_global(timeout).build().send(body.to_string())
         })
     }
 
