@@ -32,6 +32,7 @@ use crate::terminal::{Form, Terminal};
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
+    skillhold_install::read_proxies_with(environment::text);
     skillhold_os::process::with_main_stack(parse_and_run)
 }
 

@@ -1,8 +1,10 @@
-//! A minimum age for new versions, which gives others the time to find a bad one. It goes by the dates of commits.
+//! A minimum age for new versions, which gives others the time to find a bad one. It goes by the dates of commits,
+//! and by those that registries give.
 
 use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
+use nodejs_semver::Version;
 use serde::Serialize;
 use skillhold_model::{Code, Result, SkillName};
 
@@ -12,7 +14,8 @@ use crate::{Commit, Latest, LockEntry, Resolver, SkillRequest, Source, State};
 #[derive(Debug, Serialize)]
 pub struct Waiting {
     pub name: SkillName,
-    pub commit: Commit,
+    pub commit: Option<Commit>,
+    pub version: Option<String>,
 }
 
 impl State {
@@ -28,11 +31,30 @@ impl Resolver<'_> {
     pub fn hold_back<'a>(&self, state: &'a State, latest: &mut Latest<'a>) -> Vec<Waiting> {
         let Some(cutoff) = state.age_cutoff() else { return Vec::new() };
         let mut known = BTreeMap::new();
+        let mut releases = BTreeMap::new();
         let mut waiting = Vec::new();
         let mut older = Vec::new();
         let mut staying = Vec::new();
         for (name, locked @ LockEntry { request, pin, .. }) in &state.lock {
             let is_as_asked = state.wanted(name).is_some_and(|wanted| wanted.same_content(request));
+            if let Some(Ok(package)) = latest.packages.get(name).filter(|_| is_as_asked)
+                && let Some(newest) = package.pin.version.clone().filter(|_| package.pin.digest != pin.digest)
+                && let source = package.pin.origin(&request.source)
+                && source.package().is_some()
+            {
+                let ripe = releases.entry(source.clone());
+                match ripe.or_insert_with_key(|source| self.fetcher.release_before(source, &newest, cutoff)) {
+                    Ok(Some(version)) if *version == newest => continue,
+                    Ok(Some(version)) if pin.from.is_none() && is_after(version, pin.version.as_deref()) => {
+                        let source = request.source.at_version(Some(version));
+                        older.push((name, SkillRequest { source, ..request.clone() }, pin));
+                    }
+                    Ok(_) => staying.push((name, locked)),
+                    Err(error) => _ = latest.packages.insert(name, Err(error.clone())),
+                }
+                waiting.push(Waiting { name: name.clone(), commit: None, version: Some(newest) });
+                continue;
+            }
             let Some(((package, from), true)) =
                 latest.packages.get_mut(name).zip(pin.commit.as_ref()).map(|one| (one, is_as_asked))
             else {
@@ -61,7 +83,7 @@ impl Resolver<'_> {
                 Err(error) => *package = Err(error.clone()),
             }
             latest.successors.remove(name);
-            waiting.push(Waiting { name: name.clone(), commit: head });
+            waiting.push(Waiting { name: name.clone(), commit: Some(head), version: None });
         }
         let older = Vec::from_iter(older.iter().map(|(name, request, pin)| (*name, request, Some(*pin))));
         let Latest { mut packages, mut successors, .. } = self.latest(&older);
@@ -81,4 +103,8 @@ impl Resolver<'_> {
         }
         Ok(mirror.last_before(head, cutoff)?.filter(|commit| commit == head || !mirror.leads_to(commit, locked)))
     }
+}
+
+fn is_after(version: &str, locked: Option<&str>) -> bool {
+    Version::parse(version).ok() > locked.and_then(|locked| Version::parse(locked).ok())
 }

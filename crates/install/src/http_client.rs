@@ -16,6 +16,13 @@ use crate::proxy::{self, ProxyVariable};
 
 const MOST_REDIRECTS: usize = 10;
 
+static VARIABLES: OnceLock<fn(&str) -> Option<String>> = OnceLock::new();
+
+/// Gives the process's one agent the means to read the proxy variables. Until then it uses no proxy.
+pub fn read_proxies_with(variable: fn(&str) -> Option<String>) {
+    VARIABLES.get_or_init(|| variable);
+}
+
 /// The one agent, so that requests share connections. It trusts the system's certificates, and takes no status for an
 /// error. Whatever a request's own settings say, it goes by the proxy variables, and follows up to ten redirects, but
 /// none from https to http.
@@ -49,7 +56,7 @@ struct Routed;
 /// would see its key, and has a loopback of its own.
 pub(crate) fn send(mut request: Request<impl AsSendBody>, is_private: bool) -> Result<Response<Body>, Error> {
     let url = url_of(&request.uri().to_string())?;
-    let variable = proxy::for_url(&url, |name| std::env::var(name).ok()).filter(|_| !(is_private && is_loopback(&url)));
+    let variable = proxy::for_url(&url, |name| VARIABLES.get()?(name)).filter(|_| !(is_private && is_loopback(&url)));
     let proxy = variable.as_ref().map(proxy_in).transpose()?;
     request.extensions_mut().insert(Routed);
     let response = http_agent().run(http_agent().configure_request(request).proxy(proxy).max_redirects(0).build());

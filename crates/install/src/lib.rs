@@ -63,7 +63,7 @@ pub use git::{
 };
 pub use hosts::limits::{SkillSizes, mistreatment};
 pub use hosts::{ExportLocation, Host, Hosts, Machine, Target, VARIABLES};
-pub use http_client::http_agent;
+pub use http_client::{http_agent, read_proxies_with};
 pub use key_file::is_evidently_public;
 pub use live::Liveness;
 pub use lockfile::{Lock, LockEntry, LockSummary, Pin, read_lock};

@@ -74,8 +74,10 @@ pub(crate) fn markdown(page: &mut Page, found: &OutdatedReport) {
         text.extend(skill.review.as_ref().map(review));
     }
     text.extend(found.sources.iter().map(source));
-    let waiting =
-        found.waiting.iter().map(|one| format!("{} at {}", code(&one.name), code(format!("{:.7}", one.commit))));
+    let waiting = found.waiting.iter().map(|one| {
+        let newest = one.version.clone().or(one.commit.as_ref().map(|commit| format!("{commit:.7}")));
+        format!("{} at {}", code(&one.name), code(newest.unwrap_or_default()))
+    });
     let problems =
         found.problems.iter().map(|one| format!("{}: {}", some_of(one.name.iter().map(code), 1), code(&one.error)));
     let rest = bullets("Younger than the minimum age", waiting) + &bullets("Could not be compared", problems);

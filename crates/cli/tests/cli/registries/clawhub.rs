@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
+use super::days_ago;
 use crate::stand_ins::clawhub::ClawHub;
 use crate::world::{Run, World, skill, strings};
 
@@ -66,6 +67,17 @@ fn a_clone_gets_the_locked_version_and_an_update_stays_in_the_range() {
     hub.run(&world, "add clawhub:acme/pdf@1.3.0 --list").exits(2).says("was taken down");
     hub.run(&world, "add clawhub:acme/pdf@9.0.0 --list").exits(2).says("Version not found");
     hub.run(&world, "add clawhub:acme/none --list").exits(2).says("ClawHub does not have clawhub:acme/none");
+}
+
+#[test]
+fn an_update_passes_over_a_version_that_is_too_new() {
+    let (world, hub) = hub_with(&["1.0.0"]);
+    hub.run(&world, "add clawhub:acme/pdf -a codex -y").exits(0);
+    world.wait_a_week_for_versions();
+    ["1.1.0", "1.2.0"].iter().for_each(|version| hub.release("acme", version));
+    hub.change("acme/pdf", |skill| skill.versions[2].created_at = days_ago(1).as_millisecond());
+    hub.run(&world, "update -y").exits(0).says("not 7 days old yet: pdf");
+    assert_eq!(world.read(NOTES), "1.1.0");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use super::days_ago;
 use crate::stand_ins::npm_registry::NpmRegistry;
 use crate::world::{World, skill, strings};
 
@@ -48,6 +49,29 @@ fn a_clone_gets_the_locked_version_and_an_update_stays_in_the_range() {
     world.publish_to(&registry, KIT, "1.2.0");
     world.write("clone/skillhold.lock", world.read("project/skillhold.lock"));
     world.teammate("sync --locked -y").exits(1).says("other bytes");
+}
+
+#[test]
+fn an_update_takes_the_highest_version_that_is_old_enough() {
+    let (world, registry) = registry_with(&["1.0.0", "1.1.0"]);
+    world.run("add npm:@acme/kit -a codex -y").exits(0);
+    world.wait_a_week_for_versions();
+    let publish = |version, days| {
+        world.publish_to(&registry, KIT, version);
+        registry.change(KIT, |packument| packument["time"][version] = days_ago(days).to_string().into());
+    };
+    publish("1.0.1", 30);
+    publish("1.4.0", 1);
+    assert_eq!(strings(&world.run("outdated --json").json()["waiting"], "/version"), ["1.4.0"]);
+    world.run("update -y").exits(0).says("not 7 days old yet: pdf");
+    assert_eq!(world.read(NOTES), "1.1.0");
+
+    [("1.2.0", 9), ("1.3.0-beta.1", 8), ("1.4.0", 1)].into_iter().for_each(|(version, days)| publish(version, days));
+    world.run("update -y").exits(0);
+    assert_eq!(["source", "version"].map(|key| world.locked_text("pdf", key)), ["npm:@acme/kit", "1.2.0"]);
+    publish("1.4.0", 8);
+    world.run("update -y").exits(0);
+    assert_eq!(world.read(NOTES), "1.4.0");
 }
 
 #[test]

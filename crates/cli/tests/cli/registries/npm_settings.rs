@@ -22,7 +22,7 @@ const CASES: [(&str, &str, &str, &str); 16] = [
     ("", "\u{feff}; a comment\r\n  registry = \"http://OWN/\"\r\n", "", ""),
     ("", "registry=http://OWN/ # ours\n#registry=http://ELSE/\n[part]\nregistry=http://ELSE/", "", ""),
     ("NPM_CONFIG_USERCONFIG=../other.npmrc", "", "registry=http://ELSE/", ""),
-    ("URL=http://OWN/ T=one", "registry=${URL}${NONE?}", "//OWN/:_authToken=${T}\n//ELSE/:_authToken=two", "Bearer one"),
+    ("URL=http://OWN/ T=one", "registry=${URL}", "//OWN/:_authToken=${T}\n//ELSE/:_authToken=two", "Bearer one"),
     ("AT=//OWN/", "registry=http://OWN/", "${AT}:_authToken='a;b'", "Bearer a;b"),
     ("", "registry=http://OWN/", "//OWN/:_authToken=a\\;b\\${T};c", "Bearer a;b${T}"),
     ("npm_config_//OWN/:_authToken=one", "registry=http://OWN/\n//OWN/:_authToken=two", "", "Bearer one"),
@@ -107,6 +107,8 @@ fn a_setting_that_cannot_be_used_is_named() {
     world.run(LIST).exits(5).says("_authToken` in .npmrc needs TOKEN, which is not set");
     Run::of(world.command(LIST).env("TOKEN", "two words")).exits(5).says("a character that no token has");
     registry.contents().login = None;
+    world.run(LIST).exits(0);
+    world.write("project/.npmrc", format!("registry={}${{NONE?}}", registry.url));
     world.run(LIST).exits(0);
     for (settings, cause) in [
         (&b"registry=${URL}"[..], "`registry` in .npmrc needs URL"),

@@ -19,6 +19,8 @@ pub(crate) struct Version {
     pub files: BTreeMap<String, String>,
     /// What the zip has, if that is something else.
     pub zipped: Option<BTreeMap<String, String>>,
+    /// In milliseconds.
+    pub created_at: i64,
     pub is_deleted: bool,
     pub scan: Option<&'static str>,
 }
@@ -141,7 +143,7 @@ impl Skill {
     fn page(&self, from: usize) -> Value {
         let versions = self.versions.iter().rev().skip(from).take(PAGE).filter(|version| !version.is_deleted);
         let next = (from + PAGE < self.versions.len()).then(|| (from + PAGE).to_string());
-        json!({ "items": Vec::from_iter(versions.map(|one| json!({ "version": one.name }))), "nextCursor": next })
+        json!({ "items": Vec::from_iter(versions.map(|one| json!({ "version": one.name, "createdAt": one.created_at }))), "nextCursor": next })
     }
 
     fn with_version(&self, name: Option<&str>, answer: impl Fn(&Version) -> Answer) -> Answer {

@@ -72,7 +72,11 @@ impl Contents {
             return (401, json!({ "error": format!("{login:?} is not valid") }).to_string().into());
         }
         let path = asked.path.strip_prefix("/npm/").unwrap_or_default();
-        let packument = self.packuments.get(&path.replace("%2f", "/")).map(|found| found.to_string().into());
+        let is_short = asked.headers.get("accept").is_some_and(|accept| accept.contains("install-v1"));
+        let packument = self.packuments.get(&path.replace("%2f", "/")).cloned().map(|mut found| {
+            found.as_object_mut().unwrap().retain(|key, _| !is_short || key != "time");
+            found.to_string().into()
+        });
         packument.or(self.tarballs.get(path).cloned()).map_or((404, b"{}".into()), |body| (200, body))
     }
 }

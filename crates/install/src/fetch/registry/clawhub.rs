@@ -3,13 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
 
+use jiff::Timestamp;
 use nodejs_semver::Version;
 use serde::Deserialize;
 use skillhold_model::text::{clipped, one_line, some_of};
 use skillhold_model::{Code, Error, RelPath, Result, err, limits};
+use skillhold_store::Blob;
 use url::Url;
 
-use super::{LATEST, Question, RegistryClient, Release, not_as_published};
+use super::{ANY_TYPE, Dates, LATEST, Question, RegistryClient, Release, not_as_published};
 use crate::fetch::http::Refusal;
 use crate::fetch::{Bytes, FileEntry, Listing, ListingNode, Snapshot, archive};
 use crate::network::{CLAWHUB_VARIABLE, web_url};
@@ -36,8 +38,11 @@ struct Skill {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct ListedVersion {
     version: String,
+    /// In milliseconds, as JavaScript counts them.
+    created_at: Option<f64>,
 }
 
 #[derive(Deserialize)]
@@ -115,11 +120,7 @@ struct ClawHubClient<'a> {
 }
 
 pub(super) fn fetch(typed: &RegistryClient<'_>) -> Result<Snapshot> {
-    let set = typed.fetcher.network.variable(CLAWHUB_VARIABLE);
-    let base = web_url(typed.package.instance.as_deref().or(set).unwrap_or(CLAWHUB)).ok_or_else(|| {
-        err!(Usage, "{CLAWHUB_VARIABLE} is no http or https URL").hint(format!("set it to one like {CLAWHUB}"))
-    })?;
-    let hub = ClawHubClient { client: typed, base };
+    let hub = ClawHubClient::new(typed)?;
     let skill: SkillAnswer = hub.json(&hub.skill_url(&[]))?;
     let package = hub.with_owner(&skill)?;
     if package != *typed.package {
@@ -135,7 +136,20 @@ pub(super) fn fetch(typed: &RegistryClient<'_>) -> Result<Snapshot> {
     Ok(Snapshot { version: Some(version), notes: Vec::from_iter(note), ..snapshot })
 }
 
-impl ClawHubClient<'_> {
+pub(super) fn dates(client: &RegistryClient<'_>) -> Result<Dates> {
+    let dated = |one: ListedVersion| Some((one.version, Timestamp::from_millisecond(one.created_at? as i64).ok()?));
+    Ok(ClawHubClient::new(client)?.versions()?.into_iter().filter_map(dated).collect())
+}
+
+impl<'a> ClawHubClient<'a> {
+    fn new(client: &'a RegistryClient<'a>) -> Result<Self> {
+        let set = client.fetcher.network.variable(CLAWHUB_VARIABLE);
+        let base = web_url(client.package.instance.as_deref().or(set).unwrap_or(CLAWHUB)).ok_or_else(|| {
+            err!(Usage, "{CLAWHUB_VARIABLE} is no http or https URL").hint(format!("set it to one like {CLAWHUB}"))
+        })?;
+        Ok(Self { client, base })
+    }
+
     fn url(&self, path: &[&str], query: &[(&str, &str)]) -> Url {
         let mut url = self.base.clone();
         if let Ok(mut segments) = url.path_segments_mut() {
@@ -156,9 +170,13 @@ impl ClawHubClient<'_> {
         self.url(&[&["skills", self.slug()], rest].concat(), &[])
     }
 
-    fn json<T: serde::de::DeserializeOwned>(&self, url: &Url) -> Result<T> {
+    fn get(&self, url: &Url, limit: limits::Limit) -> Result<Blob> {
         let explain = |refusal: Refusal<'_>| self.explained(refusal);
-        self.client.json(&Question { url, headers: &[], limit: limits::INDEX_BYTES, explain: &explain })
+        self.client.get(&Question { url, accept: ANY_TYPE, login: None, limit, explain: &explain })
+    }
+
+    fn json<T: serde::de::DeserializeOwned>(&self, url: &Url) -> Result<T> {
+        self.client.parsed(&self.get(url, limits::INDEX_BYTES)?, url)
     }
 
     fn explained(&self, Refusal { status, error, body }: Refusal<'_>) -> Error {
@@ -226,18 +244,18 @@ impl ClawHubClient<'_> {
             return Ok(Some(version.to_owned()));
         }
         let versions = self.versions()?;
-        let releases = Vec::from_iter(versions.iter().map(|name| Release { name, is_deprecated: false }));
+        let releases = Vec::from_iter(versions.iter().map(|one| Release { name: &one.version, is_deprecated: false }));
         Ok(Some(self.client.choose(&tags, &releases)?.to_owned()))
     }
 
-    fn versions(&self) -> Result<Vec<String>> {
+    fn versions(&self) -> Result<Vec<ListedVersion>> {
         let mut versions = Vec::new();
         let mut cursor: Option<String> = None;
         for _ in 0..MOST_PAGES {
             let query =
                 Vec::from_iter([("limit", "100")].into_iter().chain(cursor.as_deref().map(|at| ("cursor", at))));
             let page: VersionsPage = self.json(&self.url(&["skills", self.slug(), "versions"], &query))?;
-            versions.extend(page.items.into_iter().map(|item| item.version));
+            versions.extend(page.items);
             cursor = page.next_cursor;
             if cursor.is_none() {
                 return Ok(versions);
@@ -274,9 +292,8 @@ impl ClawHubClient<'_> {
         }
         let VersionAnswer { version: details } = self.json(&self.skill_url(&["versions", &version]))?;
         let note = self.screen(skill, &version, details.security.and_then(|security| security.status).as_deref())?;
-        let url = &self.url(&["download"], &[("slug", self.slug()), ("version", &version)]);
-        let explain = |refusal: Refusal<'_>| self.explained(refusal);
-        let zip = self.client.get(&Question { url, headers: &[], limit: limits::SKILL_BYTES, explain: &explain })?;
+        let url = self.url(&["download"], &[("slug", self.slug()), ("version", &version)]);
+        let zip = self.get(&url, limits::SKILL_BYTES)?;
         let mut listing = self.client.unpack(self.client.source, &zip)?;
         listing.remove(&RelPath::new(ADDED_FILE)?);
         check_files(&listing, &details.files).map_err(|error| error.in_file(self.client.source))?;

@@ -7,6 +7,7 @@ mod npm_settings;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use jiff::Timestamp;
 use nodejs_semver::{Range, Version};
 use serde::de::DeserializeOwned;
 use skillhold_model::limits::Limit;
@@ -21,6 +22,10 @@ use crate::Source;
 use crate::source::{Registry, RegistryPackage};
 
 const LATEST: &str = "latest";
+const ANY_TYPE: &str = "*/*";
+
+/// When each version was published.
+type Dates = BTreeMap<String, Timestamp>;
 
 /// The folder of the cache that has a folder for each package.
 pub fn packages_in(cache: &Path) -> PathBuf {
@@ -45,6 +50,27 @@ impl Fetcher<'_> {
             Registry::Npm => npm::fetch(&client),
         }
     }
+
+    /// The highest version of `source`, up to `newest`, that was published before `cutoff`. It is `newest` itself if
+    /// that has no date.
+    pub(crate) fn release_before(&self, source: &Source, newest: &str, cutoff: Timestamp) -> Result<Option<String>> {
+        let (Some(package), Ok(top)) = (source.package(), Version::parse(newest)) else {
+            return Ok(Some(newest.into()));
+        };
+        let client = RegistryClient { fetcher: self, source, package };
+        let mut dates = match package.registry {
+            Registry::ClawHub => clawhub::dates(&client),
+            Registry::Npm => npm::dates(&client),
+        }?;
+        if dates.get(newest).is_none_or(|date| *date <= cutoff) {
+            return Ok(Some(newest.into()));
+        }
+        dates.retain(|_, date| *date <= cutoff);
+        // A tag says nothing of the versions that it named before, so any release below it will do.
+        let range = package.wanted.as_ref().and_then(|wanted| Range::parse(wanted).ok()).unwrap_or_else(Range::any);
+        let older = dates.into_keys().filter_map(|name| Some((Version::parse(&name).ok()?, name)));
+        Ok(older.filter(|(version, _)| *version < top && range.satisfies(version)).max().map(|(_, name)| name))
+    }
 }
 
 /// Asks a registry about one package.
@@ -57,27 +83,30 @@ struct RegistryClient<'a> {
 /// One request to a registry.
 struct Question<'a> {
     url: &'a Url,
-    headers: &'a [(&'a str, &'a str)],
+    accept: &'a str,
+    login: Option<&'a str>,
     limit: Limit,
     explain: &'a dyn Fn(Refusal<'_>) -> Error,
 }
 
 impl RegistryClient<'_> {
-    fn copy_of(&self, url: &Url) -> PathBuf {
-        folder_of(self.package, self.fetcher.cache).join(Digest::of(url.as_str()).to_string())
+    fn copy_of(&self, url: &Url, accept: &str) -> PathBuf {
+        folder_of(self.package, self.fetcher.cache).join(Digest::of(format!("{url} {accept}")).to_string())
     }
 
     /// The last answer from `url`. It is read at once, since another command may replace it or `gc` delete it.
-    fn cached(&self, url: &Url) -> Result<Option<Blob>> {
-        let file = disk::if_present(fs_err::File::open(self.copy_of(url)))?;
+    fn cached(&self, url: &Url, accept: &str) -> Result<Option<Blob>> {
+        let file = disk::if_present(fs_err::File::open(self.copy_of(url, accept)))?;
         Ok(file.map(|file| Spool::new_in(self.fetcher.cache)?.append(file)).transpose()?)
     }
 
-    fn get(&self, Question { url, headers, limit, explain }: &Question<'_>) -> Result<Blob> {
+    fn get(&self, Question { url, accept, login, limit, explain }: &Question<'_>) -> Result<Blob> {
         if self.fetcher.offline {
-            return self.cached(url)?.ok_or_else(|| offline(&self.source.to_string()));
+            return self.cached(url, accept)?.ok_or_else(|| offline(&self.source.to_string()));
         }
-        let copy = self.copy_of(url);
+        let copy = self.copy_of(url, accept);
+        let headers =
+            Vec::from_iter([("accept", *accept)].into_iter().chain(login.map(|login| ("authorization", login))));
         let explain = |refusal: Refusal<'_>| {
             // What a registry has taken down must not come back from here.
             if matches!(refusal.status, 403 | 404 | 410) {
@@ -86,14 +115,10 @@ impl RegistryClient<'_> {
             explain(refusal)
         };
         let spool = &mut Spool::new_in(self.fetcher.cache)?;
-        let blob = self.fetcher.client(self.source)?.ask(url.as_str(), headers, *limit, spool, &explain)?;
+        let blob = self.fetcher.client(self.source)?.ask(url.as_str(), &headers, *limit, spool, &explain)?;
         let write = |path: &Path| std::io::copy(&mut blob.open()?, &mut fs_err::File::create(path)?).map(drop);
         disk::replace_cached(&copy, write).or_log();
         Ok(blob)
-    }
-
-    fn json<T: DeserializeOwned>(&self, question: &Question<'_>) -> Result<T> {
-        self.parsed(&self.get(question)?, question.url)
     }
 
     fn parsed<T: DeserializeOwned>(&self, answer: &Blob, url: &Url) -> Result<T> {

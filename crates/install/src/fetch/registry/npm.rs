@@ -13,13 +13,14 @@ use skillhold_store::Blob;
 use url::Url;
 
 use super::npm_settings::{NpmRegistry, NpmSettings, USUAL_HOST};
-use super::{Question, RegistryClient, Release, not_as_published};
+use super::{ANY_TYPE, Dates, Question, RegistryClient, Release, not_as_published};
 use crate::fetch::http::Refusal;
 use crate::fetch::{Listing, Snapshot};
 use crate::network::{is_secure, web_url};
 
 /// The short form leaves out each version's README and most of its manifest.
-const ACCEPT: &str = "application/vnd.npm.install-v1+json; q=1.0, application/json; q=0.8, */*";
+const SHORT_FORM: &str = "application/vnd.npm.install-v1+json; q=1.0, application/json; q=0.8, */*";
+const LONG_FORM: &str = "application/json";
 /// The strongest is first. What was published before 2017 has only SHA-1.
 static ALGORITHMS: [(&str, &Algorithm); 4] = [
     ("sha512-", &digest::SHA512),
@@ -35,6 +36,9 @@ struct Packument {
     tags: BTreeMap<String, String>,
     #[serde(default)]
     versions: BTreeMap<String, PublishedVersion>,
+    /// Only the long form has it, and not each of its keys is a version.
+    #[serde(default)]
+    time: BTreeMap<String, Value>,
 }
 
 #[derive(Deserialize)]
@@ -100,13 +104,9 @@ struct NpmClient<'a> {
 }
 
 pub(super) fn fetch(client: &RegistryClient<'_>) -> Result<Snapshot> {
-    let RegistryClient { fetcher, source, package } = client;
-    let settings = NpmSettings::read(fetcher.scope, fetcher.network)?;
-    let npm = NpmClient { client, registry: settings.registry_of(package)?, settings };
-
-    let url = npm.registry.url.join(&package.name.replace('/', "%2f"));
-    let url = url.map_err(|cause| err!(BadSource, "{package} has no URL: {cause}"))?;
-    let Packument { tags, versions } = client.parsed(&npm.get(&url, ACCEPT, limits::VERSIONS_BYTES)?, &url)?;
+    let RegistryClient { fetcher, source, .. } = client;
+    let npm = NpmClient::new(client)?;
+    let Packument { tags, versions, .. } = npm.packument(SHORT_FORM)?;
     let releases = versions.iter().map(|(name, one)| Release { name, is_deprecated: one.deprecation().is_some() });
     let version = client.choose(&tags, &Vec::from_iter(releases))?;
     let published = versions.get(version).ok_or_else(|| err!(Internal, "{version} was not among the versions"))?;
@@ -123,13 +123,29 @@ pub(super) fn fetch(client: &RegistryClient<'_>) -> Result<Snapshot> {
     Ok(snapshot)
 }
 
-impl NpmClient<'_> {
+pub(super) fn dates(client: &RegistryClient<'_>) -> Result<Dates> {
+    let Packument { versions, time, .. } = NpmClient::new(client)?.packument(LONG_FORM)?;
+    let date = |name: &str| time.get(name)?.as_str()?.parse().ok();
+    Ok(versions.into_keys().filter_map(|name| date(&name).map(|date| (name, date))).collect())
+}
+
+impl<'a> NpmClient<'a> {
+    fn new(client: &'a RegistryClient<'a>) -> Result<Self> {
+        let settings = NpmSettings::read(client.fetcher.scope, client.fetcher.network)?;
+        Ok(Self { client, registry: settings.registry_of(client.package)?, settings })
+    }
+
+    fn packument(&self, form: &str) -> Result<Packument> {
+        let package = self.client.package;
+        let url = self.registry.url.join(&package.name.replace('/', "%2f"));
+        let url = url.map_err(|cause| err!(BadSource, "{package} has no URL: {cause}"))?;
+        self.client.parsed(&self.get(&url, form, limits::VERSIONS_BYTES)?, &url)
+    }
+
     fn get(&self, url: &Url, accept: &str, limit: limits::Limit) -> Result<Blob> {
         let login = self.settings.login_for(url, &self.registry)?;
-        let mut headers = vec![("accept", accept)];
-        headers.extend(login.header.as_deref().map(|header| ("authorization", header)));
         let explain = |refusal: Refusal<'_>| self.explained(refusal, &login.advice);
-        self.client.get(&Question { url, headers: &headers, limit, explain: &explain })
+        self.client.get(&Question { url, accept, login: login.header.as_deref(), limit, explain: &explain })
     }
 
     /// The server's own words are left out, since they may quote the token.
@@ -147,12 +163,12 @@ impl NpmClient<'_> {
 
     fn tarball(&self, published: &Tarball) -> Result<Blob> {
         let url = published.url(&self.registry.url)?;
-        if let Some(blob) = self.client.cached(&url)?
+        if let Some(blob) = self.client.cached(&url, ANY_TYPE)?
             && published.matches(&blob)?
         {
             return Ok(blob);
         }
-        let blob = self.get(&url, "*/*", limits::ARCHIVE_BYTES)?;
+        let blob = self.get(&url, ANY_TYPE, limits::ARCHIVE_BYTES)?;
         if published.matches(&blob)? { Ok(blob) } else { Err(not_as_published("its tarball")) }
     }
 }
@@ -165,4 +181,23 @@ fn without_wrapper(listing: &Listing) -> Result<Listing> {
         inner.insert(path.relative_to(&wrapper).unwrap_or_default().as_str().as_bytes(), node.clone())?;
     }
     Ok(inner)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tarball_comes_from_the_mirror_and_is_unencrypted_only_where_that_is() {
+        for (given, expected) in [
+            ("https://registry.npmjs.org/@a/k/-/k-1.tgz", Some("http://mirror.test/npm/@a/k/-/k-1.tgz")),
+            ("http://mirror.test/files/k.tgz", Some("http://mirror.test/files/k.tgz")),
+            ("https://files.test/k.tgz", Some("https://files.test/k.tgz")),
+            ("http://files.test/k.tgz", None),
+        ] {
+            let tarball = Tarball { tarball: Some(given.into()), ..Tarball::default() };
+            let url = tarball.url(&Url::parse("http://mirror.test/npm/").unwrap());
+            assert_eq!(url.as_ref().ok().map(Url::as_str), expected);
+        }
+    }
 }
