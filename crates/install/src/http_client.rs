@@ -25,7 +25,7 @@ pub fn read_proxies_with(variable: fn(&str) -> Option<String>) {
 
 /// The one agent, so that requests share connections. It trusts the system's certificates, and takes no status for an
 /// error. Whatever a request's own settings say, it goes by the proxy variables, and follows up to ten redirects, but
-/// none from https to http.
+/// none from https to http. Its time limits start again with each.
 pub fn http_agent() -> &'static Agent {
     static AGENT: OnceLock<Agent> = OnceLock::new();
     AGENT.get_or_init(|| {

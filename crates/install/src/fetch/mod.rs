@@ -28,6 +28,7 @@ pub(crate) use self::listing::{Bytes, FileEntry, IgnoreReason, Listing, ListingN
 pub(crate) use self::mirror::Tags;
 pub use self::registry::{package_folder, packages_in};
 pub use self::repository::{mirror_folder, mirrors_in, mirrors_lock};
+pub(crate) use self::site::FOLDERS as SITE_FOLDERS;
 pub use self::snapshot::Snapshot;
 pub use self::vendor::VENDOR;
 use crate::network::PRIVATE_URLS_VARIABLE;

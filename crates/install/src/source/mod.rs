@@ -16,7 +16,7 @@ use crate::network::PRIVATE_URLS_VARIABLE;
 pub(crate) use self::private_url::{PrivateUrl, authorize};
 use self::reference::check_reference;
 pub(crate) use self::registry::CLAWHUB;
-pub use self::registry::{Registry, RegistryPackage};
+pub use self::registry::{PackageRegistry, RegistryPackage};
 
 const GITHUB: &str = "https://github.com/";
 const FORGES: [&str; 4] = ["github.com", "gitlab.com", "bitbucket.org", "codeberg.org"];
@@ -204,8 +204,7 @@ impl std::str::FromStr for Source {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let (source, _) = Self::parse(text)?;
-        source.require_owner().map(|()| source)
+        Ok(Self::parse(text)?.0)
     }
 }
 

@@ -11,7 +11,7 @@ use crate::network::{has_extras, web_url};
 pub(crate) const CLAWHUB: &str = "https://clawhub.ai";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, derive_more::Display)]
-pub enum Registry {
+pub enum PackageRegistry {
     #[display("clawhub")]
     ClawHub,
     #[display("npm")]
@@ -20,7 +20,7 @@ pub enum Registry {
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct RegistryPackage {
-    pub registry: Registry,
+    pub registry: PackageRegistry,
     /// The URL of the server to ask, if that is not left to the user's settings.
     pub instance: Option<String>,
     /// `NAME` or `@SCOPE/NAME` in npm. `OWNER/SLUG` in ClawHub, or `SLUG` until ClawHub has named the owner.
@@ -31,14 +31,14 @@ pub struct RegistryPackage {
 
 impl RegistryPackage {
     /// Checks each part, since all of them go into URLs.
-    pub(crate) fn new(registry: Registry, instance: Option<&str>, name: &str, wanted: &str) -> Result<Self> {
+    pub(crate) fn new(registry: PackageRegistry, instance: Option<&str>, name: &str, wanted: &str) -> Result<Self> {
         let name = match registry {
-            Registry::ClawHub => name.trim_start_matches('@').to_ascii_lowercase(),
-            Registry::Npm => name.to_owned(),
+            PackageRegistry::ClawHub => name.trim_start_matches('@').to_ascii_lowercase(),
+            PackageRegistry::Npm => name.to_owned(),
         };
         let is_valid = match (registry, name.split_once('/')) {
-            (Registry::Npm, Some((scope, own))) => scope.strip_prefix('@').is_some_and(is_word) && is_word(own),
-            (Registry::ClawHub, Some((owner, slug))) => is_word(owner) && is_word(slug),
+            (PackageRegistry::Npm, Some((scope, own))) => scope.strip_prefix('@').is_some_and(is_word) && is_word(own),
+            (PackageRegistry::ClawHub, Some((owner, slug))) => is_word(owner) && is_word(slug),
             (_, None) => is_word(&name),
         };
         if !is_valid {
@@ -52,7 +52,7 @@ impl RegistryPackage {
             return Err(err!(BadSource, "`{wanted}` is no version, range or tag").hint(registry.spelling()));
         }
         let instance = instance.map(instance_url).transpose()?;
-        let instance = instance.filter(|url| (registry, url.as_str()) != (Registry::ClawHub, CLAWHUB));
+        let instance = instance.filter(|url| (registry, url.as_str()) != (PackageRegistry::ClawHub, CLAWHUB));
         Ok(Self { registry, instance, name, wanted: Some(wanted.to_owned()).filter(|wanted| !wanted.is_empty()) })
     }
 
@@ -83,7 +83,7 @@ impl From<RegistryPackage> for Source {
     }
 }
 
-impl Registry {
+impl PackageRegistry {
     fn spelling(self) -> &'static str {
         match self {
             Self::ClawHub => "write `clawhub:OWNER/SLUG`, and `@VERSION` after it for another version than the latest",
@@ -117,7 +117,10 @@ impl Source {
 
     /// Fails for what may be typed, but would come to mean another skill once two owners share its slug.
     pub(crate) fn require_owner(&self) -> Result<()> {
-        match self.package().filter(|package| package.registry == Registry::ClawHub && !package.name.contains('/')) {
+        match self
+            .package()
+            .filter(|package| package.registry == PackageRegistry::ClawHub && !package.name.contains('/'))
+        {
             Some(package) => Err(err!(BadSource, "`{package}` does not name the skill's owner")
                 .hint(format!("write `OWNER/{}`; `skillhold add {package}` finds the owner", package.name))),
             None => Ok(()),
@@ -142,7 +145,7 @@ pub(super) fn parse(text: &str) -> Option<Result<(Source, Option<String>)>> {
     if let Some(package) = from_page(text) {
         return Some(Ok((package.into(), None)));
     }
-    [Registry::ClawHub, Registry::Npm].into_iter().find_map(|registry| {
+    [PackageRegistry::ClawHub, PackageRegistry::Npm].into_iter().find_map(|registry| {
         match text.strip_prefix(&registry.to_string())?.split_at_checked(1)? {
             (":", rest) => Some(read(registry, None, rest)),
             ("+", url) => {
@@ -155,7 +158,7 @@ pub(super) fn parse(text: &str) -> Option<Result<(Source, Option<String>)>> {
     })
 }
 
-fn read(registry: Registry, origin: Option<&str>, text: &str) -> Result<(Source, Option<String>)> {
+fn read(registry: PackageRegistry, origin: Option<&str>, text: &str) -> Result<(Source, Option<String>)> {
     let (text, inner) = text.split_once("//").unwrap_or((text, ""));
     let (subpath, skill) = split_skill(inner);
     // An `@` that starts a part of the path is a scope's.
@@ -178,12 +181,12 @@ fn is_start(before: &str) -> bool {
 }
 
 /// The folders of an instance's URL, and the name that follows them.
-fn split_name(registry: Registry, path: &str) -> (String, String) {
+fn split_name(registry: PackageRegistry, path: &str) -> (String, String) {
     let parts = Vec::from_iter(path.split('/'));
     let own = match (registry, parts.as_slice()) {
-        (Registry::ClawHub, [owner, "skills", slug]) => return (String::new(), format!("{owner}/{slug}")),
-        (Registry::ClawHub, [.., _, _]) => 2,
-        (Registry::Npm, [.., scope, _]) if scope.starts_with('@') => 2,
+        (PackageRegistry::ClawHub, [owner, "skills", slug]) => return (String::new(), format!("{owner}/{slug}")),
+        (PackageRegistry::ClawHub, [.., _, _]) => 2,
+        (PackageRegistry::Npm, [.., scope, _]) if scope.starts_with('@') => 2,
         _ => 1,
     };
     let (folders, name) = parts.split_at(parts.len() - own);
@@ -197,12 +200,14 @@ fn from_page(text: &str) -> Option<RegistryPackage> {
     match (host, Vec::from_iter(path.split('/')).as_slice()) {
         ("clawhub.ai", [owner, "skills", slug]) => {
             let (slug, wanted) = slug.split_once('@').unwrap_or((slug, ""));
-            RegistryPackage::new(Registry::ClawHub, None, &format!("{owner}/{slug}"), wanted).ok()
+            RegistryPackage::new(PackageRegistry::ClawHub, None, &format!("{owner}/{slug}"), wanted).ok()
         }
         ("npmjs.com", ["package", name @ .., "v", version]) if !name.is_empty() => {
-            RegistryPackage::new(Registry::Npm, None, &name.join("/"), version).ok()
+            RegistryPackage::new(PackageRegistry::Npm, None, &name.join("/"), version).ok()
         }
-        ("npmjs.com", ["package", name @ ..]) => RegistryPackage::new(Registry::Npm, None, &name.join("/"), "").ok(),
+        ("npmjs.com", ["package", name @ ..]) => {
+            RegistryPackage::new(PackageRegistry::Npm, None, &name.join("/"), "").ok()
+        }
         _ => None,
     }
 }

@@ -4,4 +4,5 @@ pub(crate) mod clawhub;
 pub(crate) mod model;
 pub(crate) mod npm_registry;
 pub(crate) mod proxy;
+pub(crate) mod registries;
 pub(crate) mod skills_api;

@@ -15,7 +15,7 @@ use super::{ANY_TYPE, Dates, LATEST, Question, RegistryClient, Release, not_as_p
 use crate::fetch::http::Refusal;
 use crate::fetch::{Bytes, FileEntry, Listing, ListingNode, Snapshot, archive};
 use crate::network::{CLAWHUB_VARIABLE, web_url};
-use crate::source::{CLAWHUB, Registry, RegistryPackage};
+use crate::source::{CLAWHUB, PackageRegistry, RegistryPackage};
 use crate::{Commit, Source};
 
 /// ClawHub adds this to each zip. It has the version, so with it no two versions of a skill would be alike.
@@ -213,7 +213,7 @@ impl<'a> ClawHubClient<'a> {
     }
 
     fn owned_by(&self, owner: &str) -> Result<RegistryPackage> {
-        let name = RegistryPackage::new(Registry::ClawHub, None, &format!("{owner}/{}", self.slug()), "")?.name;
+        let name = RegistryPackage::new(PackageRegistry::ClawHub, None, &format!("{owner}/{}", self.slug()), "")?.name;
         Ok(RegistryPackage { name, ..self.client.package.clone() })
     }
 

@@ -19,7 +19,7 @@ use url::Url;
 use super::http::Refusal;
 use super::{Fetcher, Listing, Snapshot, archive, offline};
 use crate::Source;
-use crate::source::{Registry, RegistryPackage};
+use crate::source::{PackageRegistry, RegistryPackage};
 
 const LATEST: &str = "latest";
 const ANY_TYPE: &str = "*/*";
@@ -46,8 +46,8 @@ impl Fetcher<'_> {
     pub(super) fn registry_package(&self, source: &Source, package: &RegistryPackage) -> Result<Snapshot> {
         let client = RegistryClient { fetcher: self, source, package };
         match package.registry {
-            Registry::ClawHub => clawhub::fetch(&client),
-            Registry::Npm => npm::fetch(&client),
+            PackageRegistry::ClawHub => clawhub::fetch(&client),
+            PackageRegistry::Npm => npm::fetch(&client),
         }
     }
 
@@ -59,8 +59,8 @@ impl Fetcher<'_> {
         };
         let client = RegistryClient { fetcher: self, source, package };
         let mut dates = match package.registry {
-            Registry::ClawHub => clawhub::dates(&client),
-            Registry::Npm => npm::dates(&client),
+            PackageRegistry::ClawHub => clawhub::dates(&client),
+            PackageRegistry::Npm => npm::dates(&client),
         }?;
         if dates.get(newest).is_none_or(|date| *date <= cutoff) {
             return Ok(Some(newest.into()));
