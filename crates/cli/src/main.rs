@@ -41,6 +41,7 @@ fn parse_and_run() -> ExitCode {
         return outcome.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
     }
     diagnostics::explain_panics();
+    skillhold_install::read_proxies_with(environment::text);
     let typed = Cli::command().try_get_matches().or_else(|_| args::help::program().try_get_matches());
     let parsed = typed.and_then(|typed| Ok((Cli::resolve(&typed)?, typed)));
     let (command, code) = match &parsed {

@@ -65,7 +65,7 @@ pub use git::{
 };
 pub use hosts::limits::{SkillSizes, mistreatment};
 pub use hosts::{ExportLocation, Host, Hosts, Machine, Target, VARIABLES};
-pub use http_client::http_agent;
+pub use http_client::{http_agent, read_proxies_with};
 pub use key_file::is_evidently_public;
 pub use live::Liveness;
 pub use lockfile::{Lock, LockEntry, LockSummary, Pin, read_lock};
@@ -85,7 +85,7 @@ pub use request::{Selector, SkillRequest};
 pub use resolve::{Latest, Resolver};
 pub use scan::{DiskScan, PathState, ScannedPath};
 pub use scope::{LOCK, Layout, MANIFEST, Scope, ScopeKind, as_written, holder_of, locate, real_path, repository_top};
-pub use source::{Location, Registry, RegistryPackage, Source};
+pub use source::{Location, PackageRegistry, RegistryPackage, Source};
 pub use state::State;
 pub use targets::{ExportTarget, SkillsApi};
 pub use transaction::{SentUploads, Transaction, TransactionError};

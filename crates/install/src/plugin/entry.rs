@@ -8,7 +8,7 @@ use skillhold_model::{Error, RelPath, Result, SkillName, err, limits, public_url
 use crate::catalog::offers::{PluginPlace, text};
 use crate::network::{is_secure, web_url};
 use crate::{
-    Catalog, Fetcher, Location, Package, Pin, PluginOffer, Registry, RegistryPackage, Selector, Snapshot, Source,
+    Catalog, Fetcher, Location, Package, PackageRegistry, Pin, PluginOffer, RegistryPackage, Selector, Snapshot, Source,
 };
 
 /// The keys with which an entry adds to its plugin.
@@ -109,7 +109,7 @@ fn npm_source(entry: &Map<String, Value>) -> Result<Source> {
     let name = text(entry, "package").ok_or_else(|| lacks("package"))?;
     let registry = text(entry, "registry");
     registry.map(secure_source).transpose()?;
-    Ok(RegistryPackage::new(Registry::Npm, registry, name, text(entry, "version").unwrap_or_default())?.into())
+    Ok(RegistryPackage::new(PackageRegistry::Npm, registry, name, text(entry, "version").unwrap_or_default())?.into())
 }
 
 /// What an entry names is fetched unseen, so it must not be open to change on the way.
