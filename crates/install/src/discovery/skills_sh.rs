@@ -2,13 +2,12 @@
 
 use serde::Deserialize;
 use serde_json::Value;
-use skillhold_model::{Result, SkillName};
+use skillhold_model::{Result, SkillName, err};
 
 use super::client::{Client, readable};
 use super::entry::summary;
 use super::{RegistryAnswer, RegistryEntry, SKILLS_SH};
 
-/// It refuses a shorter request.
 const LEAST_CHARS: usize = 2;
 
 #[derive(Deserialize)]
@@ -31,7 +30,7 @@ struct Row {
 pub(super) fn search(client: &Client<'_>, origin: &str) -> Result<RegistryAnswer> {
     let (words, limit) = (client.search.words, client.search.wanted.to_string());
     if words.chars().count() < LEAST_CHARS {
-        return Ok(RegistryAnswer::of(Vec::new(), true));
+        return Err(err!(Api, "it takes no request of one character").hint("say more"));
     }
     let Reply { skills } = client.get(&format!("{origin}/api/search"), &[("q", words), ("limit", &limit)])?;
     let entry = |Row { id, skill_id, name, source, installs }| {

@@ -47,8 +47,7 @@ fn an_empty_answer_is_no_failure() {
         let found = market.ask(&Registry::start(kind, Vec::new()), "pdf").exits(1);
         assert_eq!((&found.json()["status"], lacks(&found)), (&json!("empty"), Vec::new()), "{kind:?}");
     }
-    // skills.sh would refuse it.
-    market.ask(&market.skills_sh, "r").exits(1);
+    market.ask(&market.skills_sh, "r").exits(5).says("one character");
 }
 
 #[test]
