@@ -4,8 +4,14 @@ use serde::Serialize;
 
 use crate::SkillName;
 
-/// The media types of a skill. We write the first.
-pub const SKILL_TYPES: [&str; 2] = [SKILL_TYPE, "application/ai-skill+md"];
+/// The media types of a skill: the two of the draft's text, and those of its conformance test. We write the first.
+pub const SKILL_TYPES: [&str; 5] = [
+    SKILL_TYPE,
+    "application/ai-skill+md",
+    "application/agent-skills+zip",
+    "application/agent-skills+gzip",
+    r#"text/markdown; profile="urn:air:agent-skills""#,
+];
 const SKILL_TYPE: &str = "application/ai-skill";
 pub const REGISTRY_TYPE: &str = "application/ai-registry+json";
 /// A site's static catalogue, from the site's root.

@@ -52,7 +52,7 @@ impl Row {
 
     /// A search has asked for skills alone, so a row that does not say is one.
     fn is_skill(&self) -> bool {
-        self.kind().is_none_or(|kind| kind.starts_with(SKILL_TYPES[0]))
+        self.kind().is_none_or(|kind| SKILL_TYPES.contains(&kind))
     }
 
     /// `document` is the URL that gave it.

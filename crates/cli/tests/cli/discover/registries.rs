@@ -19,7 +19,7 @@ fn each_is_ranked_by_the_request_and_is_sent_only_its_words() {
     let sent = [
         "GET /api/search?q=pdf%20forms%20%26%20more&limit=30 ",
         "GET /api/v1/search?q=pdf%20forms%20%26%20more&limit=30&nonSuspiciousOnly=true ",
-        r#"POST /search? {"federation":"none","pageSize":30,"query":{"filter":{"type":["application/ai-skill","application/ai-skill+md"]},"text":"pdf forms & more"}}"#,
+        r#"POST /search? {"federation":"none","pageSize":30,"query":{"filter":{"type":["application/ai-skill","application/ai-skill+md","application/agent-skills+zip","application/agent-skills+gzip","text/markdown; profile=\"urn:air:agent-skills\""]},"text":"pdf forms & more"}}"#,
     ];
     for ((kind, source), sent) in Kind::ALL.into_iter().zip(expected).zip(sent) {
         let registry = with_two_skills(kind);
@@ -169,7 +169,8 @@ fn rows_are_read_in_each_spelling_that_is_in_use() {
     let rows = vec![
         json!({ "identifier": "urn:ai:github.com:a:pdf-one", "mediaType": "application/ai-skill+md",
             "url": "https://raw.githubusercontent.com/a/kit/refs/heads/main/pdf-one/SKILL.md" }),
-        json!({ "identifier": "urn:air:a.test:pdf-two", "url": "https://a.test/.well-known/agent-skills/pdf-two.zip" }),
+        json!({ "identifier": "urn:air:a.test:pdf-two", "type": "application/agent-skills+zip",
+            "url": "https://a.test/.well-known/agent-skills/pdf-two.zip" }),
         json!({ "identifier": "urn:air:a.test:pdf-server", "type": "application/mcp-server-card+json", "url": "https://a.test/x" }),
         json!({ "identifier": "urn:air:a.test:pdf-bare", "score": 9, "source": "https://a.test" }),
     ];
