@@ -88,7 +88,7 @@ pub struct Graph {
 }
 
 impl Graph {
-    pub(crate) fn path(cache: &Path) -> PathBuf {
+    pub fn path(cache: &Path) -> PathBuf {
         cache.join(FILE)
     }
 

@@ -63,7 +63,8 @@ pub use git::{
     Commit, GitHooks, common_folder, git_folder, ignore_rule, line_in, may_be_cloned, repository_folder, staged_texts,
     tracks, unignored,
 };
-pub use hosts::limits::{SkillSizes, mistreatment};
+pub use hosts::catalog_size::{CatalogEntry, catalog_bytes};
+pub use hosts::limits::{SkillSizes, crowding, mistreatment, refusal};
 pub use hosts::{ExportLocation, Host, Hosts, Machine, Target, VARIABLES};
 pub use http_client::{http_agent, read_proxies_with};
 pub use key_file::is_evidently_public;

@@ -17,7 +17,7 @@ use skillhold_os::links;
 pub const MANIFEST: &str = "skillhold.toml";
 pub const LOCK: &str = "skillhold.lock";
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, serde::Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ScopeKind {
     Project,
@@ -207,7 +207,7 @@ impl Scope {
 
     /// A warning for each other skill of this name that `host` will prefer to ours, or confuse with it.
     /// `leaving` tells the paths that the same plan removes.
-    pub(crate) fn shadows(
+    pub fn shadows(
         &self,
         host: Host,
         name: &SkillName,

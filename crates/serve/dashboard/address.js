@@ -12,7 +12,7 @@ export function address(parts, query = {}) {
 
 export function currentAddress() {
   const [, page = "", id = "", query = ""] = /^#\/([^/?]*)\/?([^?]*)\??(.*)$/.exec(location.hash) ?? [];
-  return { page: page || "skills", id: decoded(id), query: new URLSearchParams(query) };
+  return { page, id: decoded(id), query: new URLSearchParams(query) };
 }
 
 /** @param {string} part */
@@ -29,8 +29,16 @@ export function refresh(news) {
   dispatchEvent(new CustomEvent("refresh", { detail: news }));
 }
 
-/** @param {string} name */
-export const skillLink = (name) => h("a", { class: "name", href: address(["skills", name]) }, name);
+/** Has the server look at everything again, whatever it has kept. */
+export function refreshButton() {
+  const click = () => dispatchEvent(new CustomEvent("recheck"));
+  return h("button", { type: "button", id: "refresh", click }, "Refresh");
+}
+
+/** An id is a name, with `~` before it where that means the user's skill. @param {string} id @param {string} name */
+export function skillLink(id, name = id.replace(/^~/, "")) {
+  return h("a", { class: "name", href: address(["skills", id]) }, name);
+}
 
 /** To a hypothesis, a pressure or a revision. @param {string} id @param {Child} text */
 export const recordLink = (id, text = id) =>

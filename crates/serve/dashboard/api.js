@@ -9,8 +9,8 @@ export const access = new EventTarget();
 
 export class Refusal extends Error {
   /** @param {Problem} problem @param {Approval} [approval] What must be agreed to, before the request goes through. */
-  constructor({ code, message, hint }, approval) {
-    super(message);
+  constructor({ code, message, hint, file, line }, approval) {
+    super(file ? `\`${file}\`${line ? `, line ${line}` : ""}: ${message}` : message);
     this.code = code;
     this.hint = hint;
     this.approval = approval;

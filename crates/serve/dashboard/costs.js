@@ -2,61 +2,63 @@
 
 /** @import { Checkup, Host, Session } from "./types.js" */
 
+import { skillLink } from "./address.js";
 import { post } from "./api.js";
-import { fill, h } from "./dom.js";
-import { count, size, whole } from "./format.js";
-import { badge, bar, inBatches, muted, prose, section, sentence, slowButton } from "./widgets.js";
+import { h } from "./dom.js";
+import { count, size, tokens, whole } from "./format.js";
+import { badge, bar, inBatches, joined, keptPart, section, sentence, slowButton } from "./widgets.js";
 
-const BYTES_A_TOKEN = 4;
-const FIRST_HOSTS = 8;
+const FIRST_HOSTS = 12;
+const MOST_NAMED = 5;
+
+/** @param {Checkup["hosts"][number]["troubles"][number]} trouble */
+function troubleLine({ cause, cure, skills }) {
+  const rest = skills.length > MOST_NAMED && `and ${whole(skills.length - MOST_NAMED)} more`;
+  const names = skills.length > 0 && [joined([...skills.slice(0, MOST_NAMED).map((name) => skillLink(name)), rest]), ": "];
+  return h("p", "small muted", names, sentence(cause), cure && [" ", sentence(cure)]);
+}
 
 /** @param {Checkup["hosts"][number] | undefined} checked */
 function measurement(checked) {
-  if (checked?.catalog_bytes == null) return h("p", "measured muted", "Not measured: it could not be started here.");
-  const { catalog_bytes: bytes, troubles } = checked;
-  return [
-    h(
-      "p",
-      "measured",
-      `Measured: ${size(bytes)}, or about ${count(bytes / BYTES_A_TOKEN, "token")}, with its own skills.`,
-    ),
-    troubles.map(({ cause, cure }) => h("p", "small muted", sentence(cause), cure && [" ", sentence(cure)])),
-  ];
+  const bytes = checked?.catalog_bytes;
+  const figure =
+    bytes == null
+      ? h("p", "measured muted", "Not measured: it could not be started here.")
+      : h("p", "measured", `Measured: ${size(bytes)}, or about ${tokens(bytes)}.`);
+  return [figure, checked?.troubles.map(troubleLine)];
 }
 
 /** @param {Host} host @param {number} most @param {Checkup | null} checkup */
-function hostCard({ id, name, skills, routed, is_connected, catalog_bytes }, most, checkup) {
-  const isCutOff = routed > 0 && !is_connected;
+function hostCard({ id, name, listed, routed, is_connected, advice, crowding, catalog_bytes }, most, checkup) {
+  const [amount, unit] = tokens(catalog_bytes).split(" ");
   return h(
     "li",
     "card",
     h("div", "spread", h("h3", "", name), is_connected && badge("info", "Connected")),
-    h("p", "", h("span", "value", `≈ ${whole(catalog_bytes / BYTES_A_TOKEN)}`), muted(" tokens")),
+    h("p", "", h("span", "value", `≈ ${amount}`), h("span", "muted", ` ${unit}`)),
     bar(catalog_bytes / most),
-    h(
-      "p",
-      "small muted",
-      count(skills - routed, "skill"),
-      " listed",
-      routed > 0 && `, and ${whole(routed)} routed at no cost`,
-    ),
-    isCutOff && h("p", "small warn", prose(`It reaches no routed skill until \`skillhold connect -a ${id}\`.`)),
+    h("p", "small muted", count(listed, "skill"), " listed", routed > 0 && `, and ${whole(routed)} routed at no cost`),
+    [advice, crowding].map((warning) => warning && h("p", "small warn", sentence(warning))),
     checkup && measurement(checkup.hosts.find((one) => one.host === id)),
   );
 }
 
-/** @param {Host[]} hosts @param {Session} session */
-export function costs(hosts, session) {
-  const [cards, trouble] = [h("div", { "aria-live": "polite" }), h("div")];
-  const note = "What each host adds to every request, estimated from names and descriptions.";
-  const most = Math.max(1, ...hosts.map((host) => host.catalog_bytes));
-  const draw = (/** @type {Checkup | null} */ checkup) => {
-    const list = h("ul", "hosts");
+/** A measurement stays until the hosts' skills change. @param {Session} session */
+export function costs(session) {
+  const [cards, trouble] = [keptPart({ "aria-live": "polite" }), h("div")];
+  const note = "What each host's list of skills adds to every request, with its own, estimated by its default settings.";
+  /** @type {{ hosts: Host[], checkup: Checkup | null }} */
+  let shown = { hosts: [], checkup: null };
+  const draw = (/** @type {Host[]} */ hosts, checkup = JSON.stringify(hosts) === JSON.stringify(shown.hosts) ? shown.checkup : null) => {
+    shown = { hosts, checkup };
+    const [list, most] = [h("ul", "hosts"), Math.max(1, ...hosts.map((host) => host.catalog_bytes))];
     const more = inBatches(list, hosts, (host) => hostCard(host, most, checkup), FIRST_HOSTS);
-    fill(cards, list, h("p", "small muted", note), more);
+    cards.show(list, h("p", "small muted", note), more);
   };
-  const measure = async () => draw(await post("view/measure", {}));
-  draw(null);
+  const measure = async () => {
+    const checkup = await post("view/measure", {});
+    draw(shown.hosts, checkup);
+  };
   const aside = session.mode === "local" && slowButton("Measure", "Starting the hosts…", trouble, measure);
-  return section("Cost in context", aside, trouble, cards);
+  return { element: section("Cost in context", aside, trouble, cards.element), draw };
 }

@@ -50,11 +50,11 @@ function listing(skill, files, chosen) {
 }
 
 /** @param {SkillView} view @param {Visit} visit */
-export async function browser({ skill: { name }, files }, { query, signal }) {
+export async function browser({ id, files }, { query, signal }) {
   const chosen = query.get("path") ?? (files.find((file) => file.path === "SKILL.md") ?? files[0])?.path;
   if (!chosen) return empty("Its files are not here", "This puts them in place.", "skillhold sync");
   /** @type {Promise<SkillFile>} */
-  const asked = get(`view/skills/${encodeURIComponent(name)}/file`, { path: chosen }, signal);
+  const asked = get(`view/skills/${encodeURIComponent(id)}/file`, { path: chosen }, signal);
   const opened = await asked.then((file) => viewer(file, Number(query.get("line"))), failure);
-  return h("div", "columns browser", listing(name, files, chosen), opened);
+  return h("div", "columns browser", listing(id, files, chosen), opened);
 }

@@ -34,14 +34,14 @@ function findingList(findings, skill) {
 }
 
 /** @param {SkillView} view @param {string} cwe @param {Finding[]} findings */
-function weakness({ skill, audit, chains }, cwe, findings) {
+function weakness({ id, audit, chains }, cwe, findings) {
   const [known, chain] = [audit.data.weaknesses[cwe], chains[cwe]];
-  const actions = (known?.actions ?? []).map(({ id, text }) => h("li", "", text, id && ` (${id})`));
+  const actions = (known?.actions ?? []).map((action) => h("li", "", action.text, action.id && ` (${action.id})`));
   return section(
     [cwe || "With no weakness named", known?.name && [" ", h("span", "muted", known.name)]],
     null,
     card(
-      findingList(findings, skill.name),
+      findingList(findings, id),
       chain && chainFigure(cwe, findings, chain),
       actions.length > 0 && h("details", "", h("summary", "", "What the catalogues advise"), h("ol", "", actions)),
     ),
@@ -75,7 +75,7 @@ export function risks(view) {
         "details",
         "card",
         h("summary", "", `${count(silenced.length, "finding")} accepted in a baseline`),
-        findingList(silenced, skill.name),
+        findingList(silenced, view.id),
       ),
     notices.size > 0 && h("p", "small muted footnote", [...notices].join(" ")),
   ];

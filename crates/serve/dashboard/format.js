@@ -24,6 +24,11 @@ export const points = (change) => signed(Math.round(change * 1000) / 10);
 /** @param {number} amount @param {string} one @param {string} many */
 export const count = (amount, one, many = `${one}s`) => `${whole(amount)} ${amount === 1 ? one : many}`;
 
+const BYTES_A_TOKEN = 4;
+
+/** An estimate of what so many bytes of text cost a model. @param {number} bytes */
+export const tokens = (bytes) => count(Math.round(bytes / BYTES_A_TOKEN), "token");
+
 /** @param {number} bytes */
 export function size(bytes) {
   if (bytes < 1000) return `${bytes} B`;

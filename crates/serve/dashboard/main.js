@@ -5,7 +5,9 @@
 import { address } from "./address.js";
 import { access, forgetToken, get, hasToken, keepToken } from "./api.js";
 import { fill, h, landmark } from "./dom.js";
-import { errorPage, leave, navigate, placeFocus, present } from "./router.js";
+import { follow } from "./follow.js";
+import { moment } from "./format.js";
+import { errorPage, followed, leave, navigate, placeFocus, present } from "./router.js";
 import { signInPage, tokenIn } from "./sign-in.js";
 import { badge, button, sentence } from "./widgets.js";
 
@@ -57,14 +59,14 @@ async function start() {
   const token = tokenIn(location.hash);
   if (token) {
     keepToken(token);
-    history.replaceState(null, "", address(["skills"]));
+    history.replaceState(null, "", address([]));
   }
   const signal = leave();
   try {
     const viewer = /** @type {Session} */ (await get("view/session", {}, signal));
     session = viewer;
     drawViewer(viewer);
-    await navigate(viewer, true);
+    await navigate(viewer, "again");
   } catch (error) {
     if (!signal.aborted) present(errorPage(error));
   }
@@ -78,17 +80,20 @@ async function searchOnSlash(event) {
   event.preventDefault();
   if (!document.getElementById("search")) {
     history.pushState(null, "", address(["skills"]));
-    await navigate(session, true);
+    await navigate(session, "again");
   }
   placeFocus("search");
 }
 
 access.addEventListener("unauthorized", askForToken);
 addEventListener("keydown", searchOnSlash);
-addEventListener("hashchange", () => (session && !tokenIn(location.hash) ? navigate(session, false) : start()));
+addEventListener("hashchange", () => (session && !tokenIn(location.hash) ? navigate(session, "moved") : start()));
 addEventListener("refresh", async (event) => {
-  await (session ? navigate(session, true) : start());
+  await (session ? navigate(session, "again") : start());
   if (event instanceof CustomEvent && event.detail) announce(event.detail);
+});
+addEventListener("recheck", async () => {
+  if (session && (await navigate(session, "fresh"))) announce(`Checked at ${moment(new Date().toISOString())}`);
 });
 // Followed as a link, it would replace the address of the page.
 landmark("skip").addEventListener("click", (event) => {
@@ -96,3 +101,4 @@ landmark("skip").addEventListener("click", (event) => {
   placeFocus();
 });
 start();
+follow(followed, async () => session && navigate(session, "changed"));

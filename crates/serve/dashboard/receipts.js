@@ -4,7 +4,7 @@
 
 import { h } from "./dom.js";
 import { label, moment } from "./format.js";
-import { stage } from "./standing.js";
+import { receiptStage } from "./standing.js";
 import { card, code, empty, facts, notice, sentence, verdict } from "./widgets.js";
 
 /** @param {string[]} all */
@@ -16,7 +16,7 @@ function receiptCard({ final_status, platform, plan, authorization, verification
     h("li", "", h("div", "spread", label(id), verdict(status)), h("div", "small muted", sentences(evidence))),
   );
   return card(
-    h("div", "spread", h("h2", "", platform.name), stage({ final_status, stage: verification.highest_stage })),
+    h("div", "spread", h("h2", "", platform.name), receiptStage(final_status, verification.highest_stage)),
     warnings.length > 0 && notice("warn", sentences(warnings)),
     facts([
       ["Status", label(final_status)],

@@ -1,12 +1,14 @@
 // Shows the page of the present address, and moves the focus with it.
 
-/** @import { Page, Session, Visit } from "./types.js" */
+/** @import { Page, Revision, Session, Visit } from "./types.js" */
 
 import { address, currentAddress, refresh } from "./address.js";
 import { Refusal } from "./api.js";
 import { fill, h, landmark, visible } from "./dom.js";
 import { evolutionPage } from "./evolution.js";
+import { overviewPage } from "./overview.js";
 import { permissionsPage } from "./permissions.js";
+import { takePlace } from "./place.js";
 import { recordPage } from "./record.js";
 import { skillPage } from "./skill.js";
 import { skillsPage } from "./skills.js";
@@ -14,23 +16,30 @@ import { tryPage } from "./try.js";
 import { button, failure, heading, land } from "./widgets.js";
 
 /** @typedef {(visit: Visit) => Promise<Page>} Loader */
-/** @type {{ page: string, title: string, all: Loader, one?: Loader, isForReviewers?: boolean }[]} */
+/** @typedef {{ all: Loader, one?: Loader, isForReviewers?: boolean, follows?: keyof Revision }} Pages */
+/** @type {({ page: string, title: string } & Pages)[]} */
 const PAGES = [
-  { page: "skills", title: "Skills", all: skillsPage, one: skillPage },
+  { page: "overview", title: "Overview", all: overviewPage, isForReviewers: true, follows: "state" },
+  { page: "skills", title: "Skills", all: skillsPage, one: skillPage, follows: "state" },
   { page: "try", title: "Try", all: tryPage },
-  { page: "permissions", title: "Permissions", all: permissionsPage, isForReviewers: true },
-  { page: "evolution", title: "Evolution", all: evolutionPage, one: recordPage, isForReviewers: true },
+  { page: "permissions", title: "Permissions", all: permissionsPage, isForReviewers: true, follows: "state" },
+  { page: "evolution", title: "Evolution", all: evolutionPage, one: recordPage, isForReviewers: true, follows: "usage" },
 ];
 
 const main = landmark("main");
 let pending = new AbortController();
-/** @type {{ path: string, update: Page["update"] } | null} */
+/** @type {{ path: string, text: string | null } & Pick<Page, "update" | "renew"> | null} */
 let shown = null;
+
+/** @param {Session} session */
+const pagesFor = (session) => PAGES.filter(({ isForReviewers }) => !isForReviewers || session.role === "reviewer");
+
+/** What the page on the screen rests on, if it is one that follows changes. */
+export const followed = () => PAGES.find(({ page }) => shown?.path.startsWith(`${page}/`))?.follows;
 
 /** @param {Session} session @param {string} current */
 function drawNavigation(session, current) {
-  const open = PAGES.filter(({ isForReviewers }) => !isForReviewers || session.role === "reviewer");
-  const links = open.map(({ page, title }) =>
+  const links = pagesFor(session).map(({ page, title }) =>
     h("a", { id: `page-${page}`, href: address([page]), "aria-current": page === current && "page" }, title),
   );
   fill(landmark("pages"), links);
@@ -57,44 +66,73 @@ export function leave() {
 }
 
 /** @param {Page} page @param {string} path */
-export function present({ title, content, update }, path = "") {
+export function present({ title, content, update, renew }, path = "") {
   document.title = `${visible(title)} · Skillhold`;
   fill(main, content);
   main.ariaBusy = null;
-  shown = { path, update };
+  shown = { path, update, renew, text: main.textContent };
+}
+
+/** Presents a page that has been loaded unasked, unless it is as it was. @param {Page} page @param {string} path */
+function swapIn(page, path) {
+  const next = h("div", "", page.content);
+  if (next.textContent === shown?.text) return;
+  const summaries = (/** @type {string} */ details) => [...main.querySelectorAll(`${details} > summary`)];
+  const [scroll, opened] = [scrollY, summaries("details[open]").map((one) => one.textContent)];
+  present({ ...page, content: [...next.childNodes] }, path);
+  for (const summary of summaries("details").filter((one) => opened.includes(one.textContent))) {
+    summary.parentElement?.setAttribute("open", "");
+  }
+  scrollTo(0, scroll);
 }
 
 /** To the control that had it if that is still there, else to the start of what is new. @param {string} id */
-export function placeFocus(id = "") {
+export function placeFocus(id = "", preventScroll = false) {
   const own = id ? document.getElementById(id) : null;
   const control = own?.matches(":disabled") ? null : own;
-  if (control) control.focus();
-  else land(main.querySelector("h1") ?? main);
+  if (control) control.focus({ preventScroll });
+  else if (!preventScroll) land(main.querySelector("h1") ?? main);
 }
 
-/** @param {Session} session @param {boolean} isFresh Whether to ask again for what the page already has. */
-export async function navigate(session, isFresh) {
-  const { page, id, query } = currentAddress();
-  const visit = { session, id, query, signal: leave() };
+/**
+ * Returns whether the page could be shown.
+ * @param {Session} session
+ * @param {"moved" | "again" | "fresh" | "changed"} why The address has changed; the page is wanted anew; the same, with
+ * nothing that the server has kept; or the server has changed, and the reader has asked for nothing.
+ */
+export async function navigate(session, why) {
+  const { page: typed, id, query } = currentAddress();
+  const page = typed || (pagesFor(session)[0]?.page ?? "");
   const [path, before] = [`${page}/${id}`, shown];
   const stays = before?.path === path;
-  const focused = stays ? document.activeElement?.id : "";
-  drawNavigation(session, page);
-  main.ariaBusy = "true";
+  const isQuiet = why === "changed";
+  const visit = { session, id, query, signal: isQuiet ? pending.signal : leave(), isFresh: why === "fresh" };
+  const place = why === "moved" || !stays ? takePlace() : undefined;
+  let focused = stays ? document.activeElement?.id : "";
+  let isShown = true;
+  if (!isQuiet) {
+    drawNavigation(session, page);
+    main.ariaBusy = "true";
+  }
   try {
-    if (stays && before.update && !isFresh) {
+    if (stays && before.update && why === "moved") {
       await before.update(visit);
-    } else {
+    } else if (!(stays && (await before.renew?.(visit)))) {
       const loaded = await load(page, visit);
       visit.signal.throwIfAborted();
-      present(loaded, path);
+      focused = isQuiet ? document.activeElement?.id : focused;
+      (isQuiet ? swapIn : present)(loaded, path);
     }
   } catch (error) {
-    if (visit.signal.aborted) return;
+    if (visit.signal.aborted) return false;
     present(errorPage(error), path);
+    isShown = false;
   }
-  main.ariaBusy = null;
+  if (!isQuiet) main.ariaBusy = null;
   // A page that was opened anew keeps the focus at its top, where the skip link is.
-  if (before && (!stays || document.activeElement === document.body)) placeFocus(focused);
-  if (!stays) scrollTo(0, 0);
+  if (before && (!stays || document.activeElement === document.body)) {
+    placeFocus(place?.focus || focused, isQuiet || Boolean(place?.scroll));
+  }
+  if (place || !stays) scrollTo(0, place?.scroll ?? 0);
+  return isShown;
 }

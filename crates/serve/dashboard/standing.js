@@ -1,24 +1,29 @@
 // How far a skill has come in a host, and whether its files are still those of the lock.
 
-/** @import { Reached, Tone } from "./types.js" */
+/** @import { Presence, Scope, Session, Standing, Tone } from "./types.js" */
 
+import { actionButton } from "./actions.js";
 import { h } from "./dom.js";
-import { label } from "./format.js";
+import { capital, label, moment } from "./format.js";
 import { badge, prose } from "./widgets.js";
 
-/** The stages of a receipt from the one at which a host has the skill, in order. */
+/** The stages from the one at which a host has the skill, in order, each with its name in a receipt. */
 const STAGES = [
-  { stage: "written_or_uploaded", word: "Written", meaning: "the files are in place" },
-  { stage: "registered_or_enabled", word: "Listed", meaning: "the host names it" },
-  { stage: "loaded", word: "Loaded", meaning: "`skillhold verify` saw it reach the model" },
-  { stage: "behavior_verified", word: "Verified", meaning: "it passed `verify --live`" },
+  { stage: "written", inReceipt: "written_or_uploaded", meaning: "the files are in place" },
+  { stage: "listed", inReceipt: "registered_or_enabled", meaning: "the host names it" },
+  { stage: "loaded", inReceipt: "loaded", meaning: "`skillhold verify` saw these files reach the model" },
+  { stage: "verified", inReceipt: "behavior_verified", meaning: "it passed `verify --live`" },
 ];
 
-/** The final statuses that say more than the stage. @type {Record<string, [Tone, string] | undefined>} */
+/** The stages, and the final statuses of a receipt, that are off that path. @type {Record<string, [Tone, string] | undefined>} */
 const HALTS = {
+  absent: ["plain", "Absent"],
+  dropped: ["bad", "Dropped"],
   failed: ["bad", "Failed"],
   blocked: ["bad", "Blocked"],
   cancelled: ["plain", "Cancelled"],
+  routed: ["info", "Routed"],
+  pending: ["warn", "Awaits you"],
   guided_pending_user: ["warn", "Awaits you"],
 };
 
@@ -30,35 +35,58 @@ const DRIFTS = {
   obstructed: "Something that Skillhold did not install is in its place. Move that away, and run `skillhold sync`.",
   unlocked: "The manifest asks for something that the lock does not have. `skillhold sync` locks it.",
   orphaned: "The manifest no longer has it. `skillhold sync` removes it.",
-  blocked: "The policy keeps it out. `skillhold status NAME` says why.",
+  blocked: "The policy keeps it out. Remove it, or disable it.",
 };
 
-/** @param {number} reached @param {string} kind @param {string} word */
-function steps(reached, kind, word) {
+/** @param {number} reached @param {string} kind @param {string} word @param {string} [title] */
+function steps(reached, kind, word, title) {
   const pips = STAGES.map((_, at) => h("i", at < reached ? "on" : ""));
-  return h("span", `stage ${kind}`, h("span", { class: "pips", "aria-hidden": "true" }, pips), word);
+  return h("span", { class: `stage ${kind}`, title }, h("span", { class: "pips", "aria-hidden": "true" }, pips), word);
 }
 
-/** @param {Reached | null} receipt */
-export function stage(receipt) {
-  if (!receipt) return steps(0, "plain", "No receipt");
-  const at = STAGES.findIndex((one) => one.stage === receipt.stage);
-  const [kind, word] = HALTS[receipt.final_status] ?? ["", STAGES[at]?.word ?? label(receipt.stage)];
+/** In the words that `skillhold verify` has used, where it has. @param {Presence} presence */
+export function presence({ stage, verdict, cause, at }) {
+  const reached = STAGES.findIndex((one) => one.stage === stage) + 1;
+  // A receipt of 0.1.0 has a cause, and no words for it.
+  const remarked = cause && !verdict && reached > 0 ? `${stage}, with a warning` : stage;
+  const words = verdict && verdict !== "unverified" ? verdict : remarked;
+  const [kind, word] = HALTS[stage] ?? [words === stage ? "" : "warn", ""];
+  const title = [cause && capital(cause), at && `Seen at ${moment(at)}`].filter(Boolean).join(". ");
+  return steps(reached, kind, words === stage && word ? word : capital(words), title || undefined);
+}
+
+/** @param {string} status A receipt's final status. @param {string} highest Its highest stage. */
+export function receiptStage(status, highest) {
+  const at = STAGES.findIndex((one) => one.inReceipt === highest);
+  const [kind, word] = HALTS[status] ?? ["", label(STAGES[at]?.stage ?? highest)];
   return steps(at + 1, kind, word);
 }
 
 export function stageLegend() {
-  const items = STAGES.map(({ word, meaning }, at) => h("li", "", steps(at + 1, "", `${word}:`), " ", prose(meaning)));
+  const items = STAGES.map(({ stage, meaning }, at) => h("li", "", steps(at + 1, "", `${label(stage)}:`), " ", prose(meaning)));
   return h("ul", { class: "legend", "aria-label": "Stages" }, items);
 }
 
-/** Nothing for a skill that is as installed, in its hosts' folders. @param {string} state @param {boolean} isRouted */
-export function stateBadges(state, isRouted) {
-  const own = state !== "ok" && badge(state === "disabled" ? "plain" : "warn", label(state));
-  return [own && [" ", own], isRouted && [" ", badge("info", "Routed")]];
+/** Nothing for the project's. @param {Scope} scope */
+export const scopeBadge = (scope) => scope === "user" && [" ", badge("plain", "User")];
+
+/** Nothing for a project's skill that is as installed, in its hosts' folders. @param {Standing} skill */
+export function stateBadges({ state, scope, routed, plugin, live, patched }) {
+  const tone = state === "blocked" ? "bad" : "warn";
+  const own = state !== "ok" && badge(!state || state === "disabled" ? "plain" : tone, label(state ?? "unmanaged"));
+  const others = [routed && badge("info", "Routed"), plugin && badge("info", "Plugin"), live && badge("plain", "Live"), patched && badge("plain", "Patched")];
+  return [[own, ...others].map((one) => one && [" ", one]), scopeBadge(scope)];
 }
 
-/** @param {string} state @param {string} name */
-export function driftAdvice(state, name) {
-  return DRIFTS[state]?.replaceAll("NAME", () => name);
+/** @param {string | null} state @param {string} name @param {Scope} scope */
+export function driftAdvice(state, name, scope) {
+  const advice = DRIFTS[state ?? ""]?.replaceAll("NAME", () => name);
+  return scope === "user" ? advice?.replace(/`(skillhold [^`]+)`/g, "`$1 -g`") : advice;
+}
+
+/** The button that settles a skill's drift, where one can. @param {Standing & { name: string }} skill @param {Session} session */
+export function driftFix({ state, name, scope }, session) {
+  if (state === "edited") return actionButton(session, "restore", { names: [name], scope });
+  if (state === "blocked") return actionButton(session, "disable", { names: [name], scope });
+  return state !== "obstructed" && actionButton(session, "sync", { scope });
 }

@@ -13,7 +13,7 @@ const BATCH = 50;
  * @param {string} name
  * @param {T[]} rows
  * @param {[title: string, cell: (row: T) => Child, kind?: string][]} columns
- * @param {string} layout `grid` stays a table however narrow the window is.
+ * @param {string} layout `grid` stays a table however narrow the window is, and `tiles` is blocks however wide.
  */
 export function table(name, rows, columns, layout = "stacks") {
   const titles = columns.map(([title, , kind]) =>

@@ -11,12 +11,16 @@ export interface Visit {
   id: string;
   query: URLSearchParams;
   signal: AbortSignal;
+  /** Whether the server is to look at everything again. */
+  isFresh: boolean;
 }
 /** With `update`, a change of the query alone keeps the page, and so what is typed in it. */
 export interface Page {
   title: string;
   content: Child;
   update?: (visit: Visit) => Promise<void>;
+  /** Brings the page up to date in place, for any query. With false, it must be loaded anew. */
+  renew?: (visit: Visit) => Promise<boolean>;
 }
 export interface Tab {
   id: string;
@@ -45,6 +49,8 @@ export interface Problem {
   code: string;
   message: string;
   hint?: string | null;
+  file?: string;
+  line?: number;
 }
 export interface Envelope<Data> {
   status: "ok" | "empty" | "error";
@@ -81,38 +87,99 @@ export interface Plan {
   problems: Problem[];
 }
 
-export interface Reached {
-  final_status: string;
+export type Scope = "project" | "user";
+export interface Revision {
+  state: string;
+  usage: string;
+}
+/** The first items of a list, and how many it has. */
+export interface Excerpt<T> {
+  all: number;
+  first: T[];
+}
+export interface Presence {
   stage: string;
+  verdict?: string;
+  cause?: string;
   at?: string;
 }
 export interface Host {
   id: string;
   name: string;
-  skills: number;
+  listed: number;
   routed: number;
   is_connected: boolean;
+  advice: string | null;
+  crowding: string | null;
   catalog_bytes: number;
 }
-export interface SkillRow {
+/** One that Skillhold does not manage has no state. */
+export interface Standing {
+  state: string | null;
+  scope: Scope;
+  routed?: boolean;
+  plugin?: boolean;
+  live?: boolean;
+  patched?: boolean;
+}
+export interface SkillRow extends Standing {
+  id: string;
   name: string;
   description: string;
-  routed: boolean;
-  state: string;
-  hosts: Record<string, Reached | null>;
+  cause: string | null;
+  parts: Record<string, number>;
+  needs: string[];
+  hosts: Record<string, Presence>;
 }
 export interface SkillMatrix {
-  as_of: string;
   all: number;
   drifted: number;
+  policy: Problem | null;
   matching: number;
   page: number;
   pages: number;
   hosts: Host[];
   skills: SkillRow[];
 }
+export interface Attention {
+  as_of: string;
+  all: number;
+  policy: Problem | null;
+  drift: Excerpt<SkillRow>;
+  dropped: Excerpt<{ host: string; is_grave: boolean; cause: string; skills: Excerpt<string> }>;
+}
+export type ScopedFinding = Finding & { scope: Scope; skill: string };
+export interface Updates {
+  as_of: string;
+  skills: Excerpt<{
+    name: string;
+    scope: Scope;
+    locked_version?: string | null;
+    locked_commit: string | null;
+    locked_digest: string;
+    latest_version?: string | null;
+    latest_commit: string | null;
+    latest_digest: string | null;
+    successors: string[] | null;
+    files?: { path: string }[];
+    patch_conflicts?: string[];
+    new_findings?: Finding[];
+    new_permissions?: string[];
+    new_inferred_permissions?: string[];
+  }>;
+  problems: Excerpt<Problem & { name: string | null }>;
+}
+export interface SkillDiffs {
+  skills: { files: { path: string; change: string; patch: string }[] }[];
+  problems: Problem[];
+}
+export interface IdleSkills {
+  sessions: number;
+  context_bytes: number;
+  skills: Excerpt<{ name: string; scope: Scope; sessions: number; context_bytes: number; managed: boolean; stays: string | null }>;
+}
 export interface Checkup {
-  hosts: { host: string; catalog_bytes: number | null; troubles: { cause: string; cure: string | null }[] }[];
+  hosts: { host: string; catalog_bytes: number | null; troubles: { cause: string; cure: string | null; skills: string[] }[] }[];
 }
 
 export interface Receipt {
@@ -168,18 +235,27 @@ export interface Layout {
   line(from: Place, to: Place): string;
 }
 export interface SkillView {
+  id: string;
+  scope: Scope;
+  /** One that the lock does not have has only the first four. */
   skill: {
     name: string;
     description: string;
-    digest: string;
-    source: string;
-    commit: string | null;
-    hosts: string[];
-    enabled: boolean;
-    routed: boolean;
-    path: string | null;
+    source: string | null;
+    paths?: string[];
+    digest?: string;
+    version?: string | null;
+    commit?: string | null;
+    hosts?: string[];
+    enabled?: boolean;
+    routed?: boolean;
+    live?: boolean;
+    patched?: boolean;
+    needs?: string[];
+    parts?: Record<string, string[]>;
   };
-  status: { state: string; paths: string[]; files: { path: string; change: string }[] };
+  status: { state: string; cause?: string; paths: string[]; files: { path: string; change: string }[] } | null;
+  permissions_error: Problem | null;
   files: { path: string; size: number; executable: boolean }[];
   text: string | null;
   receipts: Receipt[];

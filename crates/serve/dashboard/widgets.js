@@ -168,3 +168,17 @@ export function slowButton(text, meanwhile, trouble, work, attributes = {}) {
   const own = button(text, run, attributes);
   return own;
 }
+
+/** A part of a page that is drawn again and again. It stays as the reader has left it while its text is the same. */
+export function keptPart(attributes = {}) {
+  const element = h("div", attributes);
+  /** @type {string | null} */
+  let text = null;
+  const show = (/** @type {Child[]} */ ...content) => {
+    const drawn = h("div", "", content);
+    if (drawn.textContent === text) return;
+    text = drawn.textContent;
+    fill(element, [...drawn.childNodes]);
+  };
+  return { element, show };
+}

@@ -12,6 +12,7 @@ use crate::context::Context;
 
 pub use self::import::{UsageImport, import, route_idle};
 pub use self::report::{ActivityReport, ActivityState, LEAST_SESSIONS, SkillActivity, StayReason, report};
+pub(crate) use self::skills::catalog_entries;
 
 /// `cx` on the scope to report on. A project with no skills of its own has the user's.
 pub fn with_skills<'a>(cx: &Context<'a>) -> Result<Context<'a>> {

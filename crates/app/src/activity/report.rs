@@ -106,14 +106,14 @@ pub(super) fn judge(cx: &Context<'_>, all: &ScopeSkills, uses: &BTreeSet<Importe
             None => ActivityState::Unknown,
         };
         let stays = skill.is_plugin.then_some(StayReason::Plugin);
-        let stays = stays.or((skill.context_bytes == 0).then_some(StayReason::Unlisted));
+        let stays = stays.or(skill.entries.is_empty().then_some(StayReason::Unlisted));
         SkillActivity {
             name: name.clone(),
             state,
             loads: loads.get(name).map_or(0, Vec::len),
             last_used: last_used.copied(),
             sessions,
-            context_bytes: skill.context_bytes,
+            context_bytes: skill.context_bytes(),
             managed: skill.is_managed,
             plugin: skill.is_plugin,
             routed: skill.is_routed,

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use skillhold_install::{Host, HostPlugin, Hosts, LockEntry, Scope};
+use skillhold_install::{CatalogEntry, Host, HostPlugin, Hosts, LockEntry, Scope};
 use skillhold_model::{OrLog, Result, SKILL_MD, SkillFile, SkillName, limits};
 use skillhold_store::{InstallRecord, Operation, read_file};
 
@@ -30,11 +30,26 @@ pub(super) struct ScopeSkill {
     pub since: Option<Timestamp>,
     /// Whether they had it before that, for a time that only their transcripts can tell.
     pub is_adopted: bool,
-    /// Of its name and description, or of those of a plugin's skills.
-    pub context_bytes: usize,
+    /// What hosts list of it, or of each of a plugin's skills.
+    pub entries: Vec<(SkillName, CatalogEntry)>,
     pub needs: Vec<SkillName>,
     /// A plugin's skills.
     parts: BTreeSet<SkillName>,
+}
+
+impl ScopeSkill {
+    /// Of its name and description, or of those of a plugin's skills.
+    pub(super) fn context_bytes(&self) -> usize {
+        self.entries.iter().map(|(_, entry)| entry.name + entry.description).sum()
+    }
+}
+
+/// Each skill that is in hosts' folders in this scope, with those hosts.
+pub(crate) fn catalog_entries(cx: &Context<'_>) -> Result<Vec<(SkillName, Hosts, CatalogEntry)>> {
+    let of_skill = |ScopeSkill { entries, readers, .. }| {
+        entries.into_iter().map(move |(name, entry)| (name, readers.clone(), entry))
+    };
+    Ok(ScopeSkills::read(cx)?.0.into_values().flat_map(of_skill).collect())
 }
 
 #[derive(Debug)]
@@ -144,10 +159,13 @@ fn managed(
 }
 
 fn in_folders(scope: &Scope, name: &SkillName, paths: &[PathBuf]) -> ScopeSkill {
+    if paths.is_empty() {
+        return ScopeSkill::default();
+    }
     let has_it = |folder: &PathBuf| paths.iter().any(|path| path.parent() == Some(folder));
     let readers = Hosts::from_iter(Host::all().filter(|host| scope.read_folders(*host).any(has_it)));
-    let context_bytes = paths.first().map_or(0, |folder| listed_bytes(name, folder, &readers));
-    ScopeSkill { hosts: readers.clone(), readers, since: made_at(paths), context_bytes, ..ScopeSkill::default() }
+    let entries = Vec::from_iter(paths.first().and_then(|folder| listed(name, folder, &readers)));
+    ScopeSkill { hosts: readers.clone(), readers, since: made_at(paths), entries, ..ScopeSkill::default() }
 }
 
 fn host_plugin(installs: &[HostPlugin]) -> ScopeSkill {
@@ -163,7 +181,7 @@ fn plugin(hosts: Hosts, copies: &[PathBuf]) -> ScopeSkill {
     ScopeSkill {
         is_plugin: true,
         since: made_at(copies),
-        context_bytes: parts.iter().map(|(name, folder)| listed_bytes(name, folder, &hosts)).sum(),
+        entries: parts.iter().filter_map(|(name, folder)| listed(name, folder, &hosts)).collect(),
         parts: parts.into_keys().collect(),
         readers: hosts.clone(),
         hosts,
@@ -173,10 +191,11 @@ fn plugin(hosts: Hosts, copies: &[PathBuf]) -> ScopeSkill {
 
 /// What the skill in `folder` adds to each request. One that is meant to be typed counts for nothing, since behind the
 /// router it could not be.
-fn listed_bytes(name: &SkillName, folder: &Path, readers: &Hosts) -> usize {
+fn listed(name: &SkillName, folder: &Path, readers: &Hosts) -> Option<(SkillName, CatalogEntry)> {
     let read = || SkillFile::parse(&read_file(&folder.join(SKILL_MD), limits::SKILL_MD_BYTES)?);
     let is_listed = |skill: &SkillFile| !skill.is_manual || !readers.iter().any(|host| host.defines_key(MANUAL_KEY));
-    read().or_log().filter(is_listed).map_or(0, |skill| name.as_str().len() + skill.description.len())
+    let description = read().or_log().filter(is_listed)?.description.len();
+    Some((name.clone(), CatalogEntry { name: name.as_str().len(), description, path: folder.as_os_str().len() }))
 }
 
 /// When the first of these folders and links was made. A copy may have kept an older time of change, so that counts

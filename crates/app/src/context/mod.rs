@@ -89,6 +89,14 @@ impl<'a> Context<'a> {
         }
     }
 
+    /// The same for the scope of that kind.
+    pub fn of_scope(&self, kind: ScopeKind) -> Result<Self> {
+        let scope = self.scopes().find(|scope| scope.kind == kind);
+        scope
+            .map(|scope| self.in_scope(scope))
+            .ok_or_else(|| skillhold_model::err!(NotFound, "there is no such scope here"))
+    }
+
     /// A view of this context that tells nothing and asks nothing.
     pub(crate) fn unattended(&self) -> Self {
         Self { ui: &Unattended, ..self.in_scope(self.scope.clone()) }

@@ -40,9 +40,9 @@ pub(crate) struct PolicyGate {
 }
 
 /// Adds the user's own definitions in `folder` to `policy`, and returns their files.
-fn add_definitions(policy: &mut Policy, folder: &Path, scope: &Scope) -> Vec<PathBuf> {
+fn add_definitions(policy: &mut Policy, folder: &Path, shown: impl Fn(&Path) -> String) -> Vec<PathBuf> {
     let listed = disk::if_present(fs_err::read_dir(folder).and_then(Iterator::collect::<Result<Vec<_>, _>>));
-    let listed = listed.map_err(|cause| policy.add_definition(&scope.show_at_home(folder), Err(cause.into())));
+    let listed = listed.map_err(|cause| policy.add_definition(&shown(folder), Err(cause.into())));
     let mut files = Vec::from_iter(listed.into_iter().flatten().flatten().map(|entry| entry.path()));
     // Editors leave hidden files and backups beside the real ones.
     let is_leftover = |name: &str| name.starts_with('.') || name.ends_with('~');
@@ -50,7 +50,7 @@ fn add_definitions(policy: &mut Policy, folder: &Path, scope: &Scope) -> Vec<Pat
     files.sort();
     for path in &files {
         if let Some(bytes) = read_if_present(path, limits::POLICY_BYTES) {
-            policy.add_definition(&scope.show_at_home(path), bytes);
+            policy.add_definition(&shown(path), bytes);
         }
     }
     files
@@ -62,7 +62,12 @@ impl PolicyGate {
         let mut policy = Policy::default();
         let home = &scope.machine.home;
         let folder = config.join(DEFINITIONS);
-        let mut files = add_definitions(&mut policy, &folder, scope);
+        // Every refusal names the file of its rule, and a server's go to other machines.
+        let shown = |path: &Path| match settings.profile.reveals_local_files {
+            true => scope.show_at_home(path),
+            false => skillhold_model::slashed(path.strip_prefix(config).unwrap_or(path)),
+        };
+        let mut files = add_definitions(&mut policy, &folder, shown);
         let written = RefCell::new(Vec::new());
         // A repository's rules hold for each project in it.
         let depth = scope.project.ancestors().position(|folder| folder.join(".git").exists()).unwrap_or(0);
@@ -75,7 +80,7 @@ impl PolicyGate {
                 locate(base, home, text)
             };
             if let Some(bytes) = read_if_present(&path, limits::POLICY_BYTES) {
-                let shown = if author == RuleOwner::User { scope.show_at_home(&path) } else { scope.show(&path) };
+                let shown = if author == RuleOwner::User { shown(&path) } else { scope.show(&path) };
                 policy.add_rules(&shown, bytes, author, &places);
             }
             files.push(path);

@@ -4,6 +4,7 @@ mod borrowed;
 mod files;
 mod list;
 mod lookup;
+mod presence;
 mod receipts;
 mod routed_copy;
 mod siblings;
@@ -19,6 +20,8 @@ pub(crate) use self::lookup::{
     Inspected, Installed, Lookup, as_installed, claimed_record, files_in, find_installed, inspect_installed,
     inspect_named_or_folder, is_folder_word, not_in_place, provenance, record_of_folder, typed_folder, written_paths,
 };
+pub(crate) use self::presence::{LatestReceipts, LockedSkill};
+pub use self::presence::{Presence, Stage};
 pub(crate) use self::receipts::save_receipts;
 pub use self::receipts::stored_receipts;
 pub use self::routed_copy::notice_of_moved_edits;

@@ -18,6 +18,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 use skillhold_install::{Host, Hosts, Problem, Scope, State, connection};
+use skillhold_model::json::word;
 use skillhold_model::receipt::{FinalStatus, LiveChecks, Receipt};
 use skillhold_model::{Error, ErrorClass, Result, SkillName};
 use skillhold_probe::{Advertised, Delivered, HostStart};
@@ -29,6 +30,7 @@ use self::folders::probe_folders;
 pub use self::live::LiveOptions;
 pub(crate) use self::live::chat_url;
 use self::live::try_live;
+pub(crate) use self::pairs::reaches;
 use self::pairs::{Pair, pairs_to_verify};
 pub use self::parts::{PartResult, PartStatus};
 pub(crate) use self::probes::probe_machine;
@@ -88,6 +90,16 @@ pub struct Observation {
     /// Only a plugin has them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parts: Option<Vec<PartResult>>,
+}
+
+/// An outcome in a few words, with the gravest of its `remarks`, as in `loaded, name only`.
+pub fn verdict(outcome: VerifyOutcome, remarks: &[Remark]) -> String {
+    let gravest = remarks.iter().filter(|one| one.severity != RemarkSeverity::Note).min_by_key(|one| one.severity);
+    match (outcome, gravest.map(|remark| word(remark.code).replace('_', " "))) {
+        (VerifyOutcome::Failed, Some(miss)) => miss,
+        (VerifyOutcome::Loaded | VerifyOutcome::Verified, Some(miss)) => format!("{}, {miss}", word(outcome)),
+        _ => word(outcome),
+    }
 }
 
 /// One host that was started.

@@ -20,7 +20,7 @@ use super::parts::{InstalledPlugin, PluginParts};
 use super::plugins::remarks_on;
 use super::probes::skills_of;
 use super::remark::{Remark, RemarkCode, RemarkSeverity};
-use super::{Observation, VerifyOptions, VerifyOutcome};
+use super::{Observation, VerifyOptions, VerifyOutcome, verdict};
 use crate::context::{Context, Workspace};
 
 /// One skill in one host, and what has been found out so far.
@@ -69,7 +69,7 @@ pub(super) fn has_digest(folder: &Path, digest: Digest, store: &Store) -> bool {
 }
 
 /// Whether `host` is given what `request` installs at `layout`, or comes upon it there.
-pub(super) fn reaches(request: &SkillRequest, layout: &Layout, host: Host, scope: &Scope) -> bool {
+pub(crate) fn reaches(request: &SkillRequest, layout: &Layout, host: Host, scope: &Scope) -> bool {
     // Gemini CLI looks for no skill inside a plugin's folder.
     let overlooks = request.plugin().is_some() && agent_of(host) == Some(Agent::Gemini);
     request.hosts.contains(&host) || (!overlooks && scope.is_read_by(host, layout))
@@ -157,7 +157,8 @@ impl Pair {
                     }
                     _ => None,
                 });
-                receipt.verified(rehashed, self.findings, causes, fixes)
+                let verdict = verdict(outcome, &self.remarks);
+                receipt.verified(rehashed, self.findings, causes, fixes).map(|receipt| receipt.with_verdict(&verdict))
             }
             Err(why) => {
                 let is_absent = self.remarks.iter().any(|remark| remark.code == RemarkCode::Missing);

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anstyle::Style;
 use skillhold_app::context::LiveCost;
 use skillhold_app::verifier::{
-    Observation, PartResult, PartStatus, Remark, RemarkSeverity, RoutedSummary, Verification, VerifyOutcome,
+    Observation, PartResult, PartStatus, Remark, RemarkSeverity, RoutedSummary, Verification, VerifyOutcome, verdict,
 };
 use skillhold_install::{Host, Scope};
 use skillhold_model::json::word;
@@ -94,17 +94,11 @@ fn style(outcome: VerifyOutcome) -> Style {
 
 fn by_hosts(page: &mut Page, skills: &[&[Observation]], hosts: &BTreeSet<Host>) {
     let cell = |one: &Observation| {
-        let gravest = one
-            .remarks
-            .iter()
-            .filter(|remark| remark.severity != RemarkSeverity::Note)
-            .min_by_key(|remark| remark.severity);
-        match (one.outcome, gravest.map(|remark| word(remark.code).replace('_', " "))) {
-            (VerifyOutcome::Failed, Some(miss)) => Span::new(BAD.bold(), miss),
-            (VerifyOutcome::Loaded | VerifyOutcome::Verified, Some(miss)) => {
-                Span::new(NOTABLE, format!("{}, {miss}", word(one.outcome)))
-            }
-            (outcome, _) => Span::new(style(outcome), word(outcome)),
+        let words = verdict(one.outcome, &one.remarks);
+        match one.outcome {
+            _ if words == word(one.outcome) => Span::new(style(one.outcome), words),
+            VerifyOutcome::Failed => Span::new(BAD.bold(), words),
+            _ => Span::new(NOTABLE, words),
         }
     };
     let row = |row: &&[Observation]| {

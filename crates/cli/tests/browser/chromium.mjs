@@ -35,10 +35,10 @@ async function serveFromDisk(context, origin) {
 }
 
 /**
- * Returns the page at `server.link`, once it has loaded. Chromium logs each answer of 400 or more, and each failed
+ * Returns the page at `server.link`, once it has loaded and, if it is signed in, gone on to `at`. Chromium logs each answer of 400 or more, and each failed
  * connection, as an error; `refusals` names those that the test expects.
  */
-export async function open(t, server, { refusals = [], ...options } = {}) {
+export async function open(t, server, { refusals = [], at = "#/skills", ...options } = {}) {
   const usual = { viewport: { width: 1280, height: 800 }, locale: "en-GB", timezoneId: "UTC" };
   const context = await browser.newContext({ ...usual, ...options });
   if (process.env.SKILLHOLD_DASHBOARD_FROM_DISK) await serveFromDisk(context, server.origin);
@@ -57,6 +57,7 @@ export async function open(t, server, { refusals = [], ...options } = {}) {
   });
   await page.goto(server.link);
   await page.locator("h1").waitFor();
+  if (at && (await page.getByRole("navigation", { name: "Pages" }).getByRole("link").count()) > 0) await visit(page, at);
   return page;
 }
 

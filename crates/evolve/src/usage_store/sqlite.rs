@@ -61,6 +61,11 @@ const SHORT_LOG_BYTES: u64 = 256 * 1024;
 pub struct SqliteUsage(Mutex<Database>);
 
 impl SqliteUsage {
+    /// The files of which a write in the data folder `data` changes at least one.
+    pub fn files(data: &Path) -> [std::path::PathBuf; 2] {
+        SCHEMA.files(data)
+    }
+
     pub fn path(data: &Path) -> PathBuf {
         data.join(SCHEMA.file)
     }

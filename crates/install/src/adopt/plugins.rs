@@ -70,19 +70,29 @@ pub(crate) fn name_clashes(scope: &Scope, name: &SkillName, leaving: impl Fn(&Pa
     user.into_iter().chain(project).filter(|path| !leaving(path)).filter_map(clash).collect()
 }
 
+/// Each host, its own folder, and its files of settings for `scope`.
+fn places_in(scope: &Scope) -> impl Iterator<Item = (Host, PathBuf, Vec<PathBuf>)> {
+    SETTINGS.into_iter().filter_map(|(host, top, of_user, of_project)| {
+        let top = scope.machine.expand(top, &scope.project)?;
+        let paths = match scope.kind {
+            ScopeKind::User => vec![top.join(of_user)],
+            ScopeKind::Project if scope.project == scope.machine.home => Vec::new(),
+            ScopeKind::Project => of_project.iter().map(|path| scope.project.join(path)).collect(),
+        };
+        Some((host.parse().ok()?, top, paths))
+    })
+}
+
 impl HostPlugin {
+    /// The files that [`HostPlugin::all_in`] looks in.
+    pub fn settings_in(scope: &Scope) -> Vec<PathBuf> {
+        places_in(scope).flat_map(|(.., paths)| paths).collect()
+    }
+
     /// Settings that cannot be read have none.
     pub fn all_in(scope: &Scope) -> BTreeMap<SkillName, Vec<Self>> {
         let mut found = BTreeMap::<_, Vec<_>>::new();
-        for (host, top, of_user, of_project) in SETTINGS {
-            let Some((host, top)) = host.parse::<Host>().ok().zip(scope.machine.expand(top, &scope.project)) else {
-                continue;
-            };
-            let paths = match scope.kind {
-                ScopeKind::User => vec![top.join(of_user)],
-                ScopeKind::Project if scope.project == scope.machine.home => Vec::new(),
-                ScopeKind::Project => of_project.iter().map(|path| scope.project.join(path)).collect(),
-            };
+        for (host, top, paths) in places_in(scope) {
             for (file, settings) in paths.into_iter().filter_map(|path| Some((read(&path).or_log()?, path))) {
                 for (id, switch) in switched_on(&file, &settings) {
                     let Some((name, market)) = id.split_once('@').filter(|(_, market)| *market != "skills-dir") else {

@@ -264,3 +264,9 @@ pub fn advice(scope: &Scope, host: Host) -> Option<String> {
     (!has_server(scope, scope.kind, host) && !has_server(scope, ScopeKind::User, host))
         .then(|| format!("Run {command} so that {} reaches the router", host.name()))
 }
+
+/// The files that [`has_server`] reads for `scope`, or would if they were there.
+pub fn server_settings(scope: &Scope) -> Vec<PathBuf> {
+    let server = |host| ConfigEntry::all(scope, scope.kind, host).into_iter().next();
+    hosts().into_iter().filter_map(server).map(|entry| entry.path).collect()
+}

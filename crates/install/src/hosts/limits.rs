@@ -2,6 +2,7 @@
 
 use skillhold_model::{SkillFile, SkillPart};
 
+use super::catalog_size::CatalogFormat;
 use super::{Host, SHARED, SHARED_HOME};
 
 #[derive(Debug)]
@@ -9,13 +10,14 @@ pub(crate) struct HostLimits {
     name_refused_past: Option<usize>,
     name_must_be_ascii: bool,
     description_refused_past: Option<usize>,
-    description_cut_past: Option<usize>,
+    pub description_cut_past: Option<usize>,
     /// Bytes of the body that reach the model when it activates the skill.
     body_cut_past: Option<usize>,
     /// Whether `$1` and the like vanish from the body, also in `$5.00`.
     eats_dollar_digits: bool,
     /// How many skills of ordinary size fit in a request, and what the rest lose.
     room: Option<(usize, &'static str)>,
+    pub catalog: CatalogFormat,
     /// The folders that it reads, in the order in which they win a name.
     pub reads: &'static [&'static str],
     /// Where a variable has moved this one of them, it no longer reads the shared folder at home.
@@ -34,6 +36,7 @@ const PLAIN: HostLimits = HostLimits {
     body_cut_past: None,
     eats_dollar_digits: false,
     room: None,
+    catalog: CatalogFormat::PLAIN,
     reads: &[],
     replaces_shared_home: None,
     clash: None,
@@ -41,6 +44,7 @@ const PLAIN: HostLimits = HostLimits {
 };
 
 pub(super) static CLAUDE: HostLimits = HostLimits {
+    catalog: CatalogFormat { own: 6_000, budget: Some(24_000), keeps_names: true, ..CatalogFormat::PLAIN },
     description_cut_past: Some(1536),
     room: Some((80, "descriptions")),
     reads: &["$CLAUDE_CONFIG_DIR/skills", ".claude/skills"],
@@ -62,6 +66,14 @@ pub(super) static CLAUDE: HostLimits = HostLimits {
 };
 
 pub(super) static CODEX: HostLimits = HostLimits {
+    catalog: CatalogFormat {
+        own: 900,
+        frame: 27,
+        has_path: true,
+        has_descriptions: false,
+        budget: Some(21_000),
+        ..CatalogFormat::PLAIN
+    },
     name_refused_past: Some(64),
     description_cut_past: Some(1024),
     room: Some((350, "names")),
@@ -71,6 +83,7 @@ pub(super) static CODEX: HostLimits = HostLimits {
 };
 
 pub(super) static COPILOT: HostLimits = HostLimits {
+    catalog: CatalogFormat { own: 900, frame: 83, budget: Some(18_500), ..CatalogFormat::PLAIN },
     name_refused_past: Some(64),
     name_must_be_ascii: true,
     description_refused_past: Some(1024),
@@ -82,12 +95,14 @@ pub(super) static COPILOT: HostLimits = HostLimits {
 };
 
 pub(super) static GEMINI: HostLimits = HostLimits {
+    catalog: CatalogFormat { own: 900, frame: 100, has_path: true, ..CatalogFormat::PLAIN },
     body_cut_past: Some(64_000),
     reads: &[SHARED, ".gemini/skills", "$GEMINI_CLI_HOME/.agents/skills", "$GEMINI_CLI_HOME/.gemini/skills"],
     ..PLAIN
 };
 
 pub(super) static KIMI: HostLimits = HostLimits {
+    catalog: CatalogFormat { own: 900, frame: 20, has_path: true, ..CatalogFormat::PLAIN },
     description_cut_past: Some(250),
     eats_dollar_digits: true,
     reads: &[".kimi-code/skills", SHARED, "$KIMI_CODE_HOME/skills", SHARED_HOME],
@@ -105,6 +120,7 @@ pub(super) static KIMI: HostLimits = HostLimits {
 };
 
 pub(super) static OPENCODE: HostLimits = HostLimits {
+    catalog: CatalogFormat { own: 900, frame: 100, has_path: true, ..CatalogFormat::PLAIN },
     body_cut_past: Some(51_000),
     reads: &[
         SHARED,
@@ -139,20 +155,32 @@ impl SkillSizes {
     }
 }
 
+fn refusals(host: Host, name: &str, description_chars: usize) -> Vec<(SkillPart, String)> {
+    let Some(limits) = host.limits() else { return Vec::new() };
+    let mut effects = Vec::new();
+    let mut note = |part, what: &str| effects.push((part, format!("{} refuses {what}", host.name())));
+    if let Some(most) = limits.name_refused_past.filter(|most| name.chars().count() > *most) {
+        note(SkillPart::Name, &format!("a name of more than {most} characters"));
+    }
+    if limits.name_must_be_ascii && !name.is_ascii() {
+        note(SkillPart::Name, "a name with letters outside ASCII");
+    }
+    if let Some(most) = limits.description_refused_past.filter(|most| description_chars > *most) {
+        note(SkillPart::Description, &format!("a skill whose description has more than {most} characters"));
+    }
+    effects
+}
+
+/// Why `host` will not load a skill at all, if so.
+pub fn refusal(host: Host, name: &str, description: &str) -> Option<String> {
+    refusals(host, name, description.chars().count()).into_iter().next().map(|(_, cause)| cause)
+}
+
 /// How `host` will refuse or cut a skill, and over which part of it.
 pub fn mistreatment(host: Host, name: &str, skill: SkillSizes) -> Vec<(SkillPart, String)> {
     let Some(limits) = host.limits() else { return Vec::new() };
-    let mut effects = Vec::new();
+    let mut effects = refusals(host, name, skill.description_chars);
     let mut note = |part, effect: &str| effects.push((part, format!("{} {effect}", host.name())));
-    if let Some(most) = limits.name_refused_past.filter(|most| name.chars().count() > *most) {
-        note(SkillPart::Name, &format!("refuses a name of more than {most} characters"));
-    }
-    if limits.name_must_be_ascii && !name.is_ascii() {
-        note(SkillPart::Name, "refuses a name with letters outside ASCII");
-    }
-    if let Some(most) = limits.description_refused_past.filter(|most| skill.description_chars > *most) {
-        note(SkillPart::Description, &format!("refuses a skill whose description has more than {most} characters"));
-    }
     if let Some(most) = limits.description_cut_past.filter(|most| skill.description_chars > *most) {
         note(SkillPart::Description, &format!("cuts the description to {most} characters"));
     }
@@ -166,10 +194,10 @@ pub fn mistreatment(host: Host, name: &str, skill: SkillSizes) -> Vec<(SkillPart
 }
 
 /// A warning for when `host` has more skills than it tells its model about.
-pub(crate) fn crowding(host: Host, skills: usize) -> Option<String> {
+pub fn crowding(host: Host, skills: usize) -> Option<String> {
     let (room, lost) = host.limits()?.room.filter(|(room, _)| skills > *room)?;
     Some(format!(
-        "{} will have {skills} skills, and sends its model the {lost} of only about {room}; \
+        "{} sends its model the {lost} of only about {room} of its {skills} skills; \
          `--routed` and `skillhold route` make room",
         host.name()
     ))

@@ -1,6 +1,7 @@
 //! Hosts: the agents that load skills, where they look, and whether they are on this machine.
 //! A target that reads no folder is chosen, locked and listed like any other host.
 
+pub(crate) mod catalog_size;
 pub(crate) mod limits;
 mod table;
 mod target;

@@ -40,7 +40,7 @@ impl CheckResult {
             Self::Failed(evidence) => (Grade::Failed, evidence),
             Self::NotRun(evidence) => (Grade::NotRun, evidence),
         };
-        CheckRecord { id, status, evidence: [evidence] }
+        CheckRecord { id, status, evidence: vec![evidence] }
     }
 }
 

@@ -126,7 +126,7 @@ pub(super) struct ReceiptContext {
     pub activation_evidence: Vec<String>,
 }
 
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum CheckId {
     TargetConfiguration,
@@ -141,7 +141,7 @@ pub(super) enum CheckId {
 pub(super) struct CheckRecord {
     pub id: CheckId,
     pub status: Grade,
-    pub evidence: [String; 1],
+    pub evidence: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

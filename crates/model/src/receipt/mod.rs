@@ -6,6 +6,7 @@
 
 mod checks;
 mod document;
+mod verdict;
 
 use std::borrow::Cow;
 use std::iter::once;
@@ -20,6 +21,7 @@ use self::document::{
     Allowed, Authorization, CheckId, Executed, Execution, Grade, Integrity, Platform, ReceiptContext, ReceiptPlan,
     ReceiptState, ReceiptVerification, Reversal, Rollback, Text, UserIntent,
 };
+pub use self::verdict::Verdict;
 use crate::Digest;
 
 /// The permission that every install needs.

@@ -17,6 +17,7 @@ macro_rules! embedded {
 }
 
 const FILES: &[(&str, &str)] = embedded![
+    "actions.js",
     "address.js",
     "api.js",
     "approval.js",
@@ -32,15 +33,19 @@ const FILES: &[(&str, &str)] = embedded![
     "experiment.js",
     "files.js",
     "findings.js",
+    "follow.js",
     "format.js",
     "grants.js",
     "icon.svg",
     "index.html",
+    "lists.js",
     "log.js",
     "main.js",
+    "overview.js",
     "pages.css",
     "parts.css",
     "permissions.js",
+    "place.js",
     "pressures.js",
     "receipts.js",
     "record.js",
@@ -54,6 +59,7 @@ const FILES: &[(&str, &str)] = embedded![
     "tables.css",
     "tabs.js",
     "try.js",
+    "updates.js",
     "widgets.js",
 ];
 

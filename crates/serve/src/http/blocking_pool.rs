@@ -1,10 +1,10 @@
-//! Slow use cases, such as the skill matrix or a replay. Each has a fresh `App`, as a command has, and holds up no search.
+//! Slow use cases, such as the skill matrix or a replay. Each has a fresh `Context`, as a command has, and holds up no search.
 
 use std::sync::Arc;
 
 use skillhold_app::context::{Context, Settings, Ui, Unattended};
 use skillhold_model::{Result, err};
-use tokio::sync::{Mutex, Semaphore};
+use tokio::sync::Semaphore;
 
 /// How many run at once.
 const MOST_AT_ONCE: usize = 2;
@@ -13,13 +13,15 @@ const MOST_AT_ONCE: usize = 2;
 pub(super) struct BlockingPool {
     settings: Settings,
     workers: Arc<Semaphore>,
-    /// The latest skill matrix, which a reader pages through.
-    pub matrix: Mutex<Option<Arc<skillhold_app::dashboard::SkillMatrix>>>,
 }
 
 impl BlockingPool {
     pub(super) fn new(settings: Settings) -> Self {
-        Self { settings, workers: Arc::new(Semaphore::new(MOST_AT_ONCE)), matrix: Mutex::default() }
+        Self { settings, workers: Arc::new(Semaphore::new(MOST_AT_ONCE)) }
+    }
+
+    pub(super) fn has_database(&self) -> bool {
+        self.settings.database.is_some()
     }
 
     pub(super) async fn look<T: Send + 'static>(

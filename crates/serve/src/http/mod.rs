@@ -8,6 +8,7 @@ mod blocking_pool;
 mod body;
 mod capacity;
 mod connections;
+mod overview;
 mod rate;
 mod registry;
 mod reply;
@@ -69,6 +70,9 @@ struct Server {
     services: Arc<Services>,
     auth: Auth,
     blocking_pool: BlockingPool,
+    /// For what waits for sources or hosts, or audits every skill, so that no page waits behind that.
+    slow_pool: BlockingPool,
+    memos: overview::Memos,
     /// The name of the project.
     project: String,
 }
@@ -114,6 +118,8 @@ pub fn serve_http(settings: Settings, ui: &dyn Ui, listen: &Listen, announce: &d
     let server = Server {
         services: Arc::new(Services { finders, loaders, reporters, recorder, metrics: Default::default() }),
         blocking_pool: BlockingPool::new(settings.clone()),
+        slow_pool: BlockingPool::new(settings.clone()),
+        memos: Default::default(),
         project: cx.scope().project.file_name().unwrap_or_default().to_string_lossy().into_owned(),
         auth,
     };
@@ -139,7 +145,13 @@ pub fn serve_http(settings: Settings, ui: &dyn Ui, listen: &Listen, announce: &d
                     workers.spawn(move || work(jobs, embedding));
                 }
             }
-            let served = runtime.block_on(connections::accept(listener, Arc::new(server), || announce(&links)));
+            let server = Arc::new(server);
+            if !is_team {
+                // The first page needs it, and a browser takes a while to start.
+                let server = Arc::clone(&server);
+                runtime.spawn(async move { server.matrix(false).await });
+            }
+            let served = runtime.block_on(connections::accept(listener, server, || announce(&links)));
             // The worker pools close as the last task lets go of the server.
             runtime.shutdown_timeout(LAST_WORK);
             served

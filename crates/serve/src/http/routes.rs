@@ -19,7 +19,7 @@ use skillhold_model::err;
 use super::auth::Caller;
 use super::body::{self, PendingBody};
 use super::reply::{ApiResult, PathPart, ROUTES, Refusal, no_route, ok, with_status};
-use super::{Server, Shared, api, assets, registry, views};
+use super::{Server, Shared, api, assets, overview, registry, views};
 use crate::mcp::Handler;
 
 const CORRELATION: &str = "x-correlation-id";
@@ -43,7 +43,10 @@ pub(super) fn all(server: &Arc<Server>) -> Router {
         .route("/", get(async || assets::file("index.html")))
         .route("/assets/{name}", get(async |PathPart(name): PathPart| assets::file(&name)))
         .route("/view/session", get(views::session))
-        .route("/view/skills", get(views::matrix))
+        .route("/view/revision", get(overview::revision))
+        .route("/view/attention", get(overview::attention))
+        .route("/view/findings", get(overview::findings))
+        .route("/view/skills", get(overview::skills))
         .route("/view/skills/{name}", get(views::skill_detail))
         .route("/view/skills/{name}/file", get(views::file))
         .route("/view/try", post(views::preview))
@@ -52,6 +55,9 @@ pub(super) fn all(server: &Arc<Server>) -> Router {
     // A team's server starts no program, and so has nothing to grant.
     let owners = Router::new()
         .route("/open/{ticket}", get(open))
+        .route("/view/updates", get(overview::updates))
+        .route("/view/updates/{name}", get(overview::update_diff))
+        .route("/view/idle", get(overview::idle))
         .route("/view/measure", post(views::measure))
         .route("/view/grants", post(views::grant))
         .route("/view/revocations", post(views::revoke));

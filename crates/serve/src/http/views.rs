@@ -1,33 +1,29 @@
 //! The routes under `/view`. They are the dashboard's own, and change with it.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::State;
 use axum::response::Response;
-use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 use serde_json::json;
 use skillhold_app::context::ConsentAnswer;
-use skillhold_app::dashboard::{self, MatrixRow, SkillMatrix};
+use skillhold_app::dashboard;
 use skillhold_app::permits::{self, DecisionFilter};
 use skillhold_app::router::FindOptions;
 use skillhold_app::verifier;
-use skillhold_install::{Host, Hosts};
+use skillhold_install::Hosts;
 use skillhold_model::token::TokenRole;
 use skillhold_model::{Digest, Result, SkillName, err};
 use skillhold_permit::log::LoggedOutcome;
 
+use super::Shared;
 use super::api::FindBody;
 use super::auth::{Caller, Reviewer};
 use super::reply::{ApiResult, JsonBody, PathPart, QueryString, enveloped, ok};
-use super::{Server, Shared};
 
-const ROWS: usize = 50;
+pub(super) const ROWS: usize = 50;
 const PREVIEWED_MATCHES: usize = 10;
-/// The matrix reads every skill. A team's catalog is locked, so its readers share one for this long.
-const MATRIX_LIFETIME: SignedDuration = SignedDuration::from_secs(30);
 const HOST_TIMEOUT: Duration = Duration::from_secs(120);
 
 pub(super) async fn session(caller: Caller, State(server): Shared) -> Response {
@@ -42,64 +38,12 @@ pub(super) async fn session(caller: Caller, State(server): Shared) -> Response {
 }
 
 /// A form sends a field that was left empty.
-fn given<T>(text: &str, parse: impl FnOnce(&str) -> Result<T>) -> Result<Option<T>> {
+pub(super) fn given<T>(text: &str, parse: impl FnOnce(&str) -> Result<T>) -> Result<Option<T>> {
     Some(text.trim()).filter(|text| !text.is_empty()).map(parse).transpose()
 }
 
-#[derive(Debug, Default, Deserialize)]
-#[serde(default)]
-pub(super) struct MatrixFilter {
-    q: String,
-    host: String,
-    drifted: bool,
-    page: usize,
-    as_of: String,
-}
-
-impl Server {
-    /// The matrix of the time `as_of`, if that is still the latest.
-    async fn scan(&self, as_of: &str) -> Result<Arc<SkillMatrix>> {
-        let mut latest = self.blocking_pool.matrix.lock().await;
-        let serves = |matrix: &&Arc<SkillMatrix>| {
-            let is_recent = Timestamp::now().duration_since(matrix.as_of) < MATRIX_LIFETIME;
-            matrix.as_of.to_string() == as_of || (is_recent && !self.auth.is_owners())
-        };
-        if let Some(matrix) = latest.as_ref().filter(serves) {
-            return Ok(Arc::clone(matrix));
-        }
-        Ok(Arc::clone(latest.insert(self.blocking_pool.look(dashboard::skill_matrix).await?.into())))
-    }
-}
-
-pub(super) async fn matrix(
-    _: Caller,
-    State(server): Shared,
-    QueryString(filter): QueryString<MatrixFilter>,
-) -> ApiResult {
-    let host = given(&filter.host, str::parse::<Host>)?;
-    let matrix = server.scan(&filter.as_of).await?;
-    let passes = |skill: &&MatrixRow| {
-        host.is_none_or(|host| skill.hosts.contains_key(&host))
-            && (!filter.drifted || skill.state.is_drift())
-            && skill.has(&filter.q)
-    };
-    let matching = Vec::from_iter(matrix.skills.iter().filter(passes));
-    let pages = matching.len().div_ceil(ROWS).max(1);
-    let page = filter.page.clamp(1, pages);
-    Ok(ok(&json!({
-        "as_of": matrix.as_of,
-        "all": matrix.skills.len(),
-        "drifted": matrix.skills.iter().filter(|skill| skill.state.is_drift()).count(),
-        "matching": matching.len(),
-        "page": page,
-        "pages": pages,
-        "hosts": matrix.hosts,
-        "skills": matching.chunks(ROWS).nth(page - 1).unwrap_or_default(),
-    })))
-}
-
 pub(super) async fn measure(_: Reviewer, State(server): Shared) -> ApiResult {
-    Ok(ok(&server.blocking_pool.look(|cx| verifier::doctor(cx, &Hosts::new(), HOST_TIMEOUT)).await?))
+    Ok(ok(&server.slow_pool.look(|cx| verifier::doctor(cx, &Hosts::new(), HOST_TIMEOUT)).await?))
 }
 
 pub(super) async fn skill_detail(caller: Caller, State(server): Shared, PathPart(name): PathPart) -> ApiResult {
