@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use skillhold_install::{ArchivePolicy, Catalog, Resolver, Selector, Snapshot, Source};
-use skillhold_model::{Origin, Result, SkillName};
+use skillhold_install::{ArchivePolicy, Catalog, Network, Resolver, Selector, Snapshot, Source};
+use skillhold_model::{Code, Error, Origin, Result, SkillName};
 use skillhold_permit::{PermissionKind, Subject};
 
 use crate::context::{Context, Workspace};
@@ -34,6 +34,29 @@ pub(crate) fn read_offers(
     catalog_by(cx, typed, skills, |source, only| resolver(cx, workspace).fetcher.fetch(source, only))
 }
 
+/// The same for `add`. Where it `takes_all` unless skills are named, those are fetched along with the catalog.
+pub(crate) fn read_offers_to_install(
+    cx: &Context<'_>,
+    workspace: &Workspace,
+    (typed, skills): (&str, &[String]),
+    takes_all: bool,
+) -> Result<(Arc<Catalog>, Vec<Selector>)> {
+    let fetcher = resolver(cx, workspace).fetcher;
+    let is_whole = skills.iter().any(|word| word == "*") || (takes_all && skills.is_empty());
+    let fetch = |source: &Source, only: &[SkillName]| match is_whole && only.is_empty() {
+        true => fetcher.fetch_whole(source),
+        false => fetcher.fetch(source, only),
+    };
+    catalog_by(cx, typed, skills, fetch)
+}
+
+/// A source as a person has typed it, in the form in which it is stored, and the skill that it names.
+pub(crate) fn typed_source(cx: &Context<'_>, typed: &str) -> Result<(Source, Option<String>)> {
+    let (source, named) = Source::parse_typed(typed, &cx.settings.cwd)?;
+    let source = source.on_default_host(typed, Network::new(|name| cx.settings.environment.text(name)))?;
+    Ok((cx.scope.anchor(source, &cx.settings.cwd)?, named))
+}
+
 /// The same with all that a local folder has. An audit must see that, since a host may read the folder in place.
 pub(crate) fn read_catalog_with_ignored(
     cx: &Context<'_>,
@@ -52,13 +75,23 @@ fn catalog_by(
     skills: &[String],
     fetch: impl Fn(&Source, &[SkillName]) -> Result<Snapshot>,
 ) -> Result<(Arc<Catalog>, Vec<Selector>)> {
-    let (source, named) = Source::parse_typed(typed, &cx.settings.cwd)?;
-    let source = cx.scope.anchor(source, &cx.settings.cwd)?;
+    let (source, named) = typed_source(cx, typed)?;
     let words = named.iter().chain(skills).filter(|_| !skills.iter().any(|word| word == "*"));
     let selectors = words.map(|word| word.parse()).collect::<Result<Vec<Selector>>>()?;
     let names = selectors.iter().map(|selector| selector.name().cloned());
     let only: Vec<SkillName> = names.collect::<Option<_>>().unwrap_or_default();
-    Ok((Catalog::read(fetch(&source, &only)?)?, selectors))
+    let snapshot = fetch(&source, &only).map_err(|error| with_folder_hint(cx, typed, error))?;
+    Ok((Catalog::read(snapshot)?, selectors))
+}
+
+/// `skills/pfd` is read as `owner/repo` where there is no such folder. If `skills` is one, that was probably meant.
+fn with_folder_hint(cx: &Context<'_>, typed: &str, error: Error) -> Error {
+    let first = typed.split('/').next().filter(|first| !first.is_empty() && !first.starts_with('.'));
+    if error.code != Code::Git || !first.is_some_and(|first| cx.settings.cwd.join(first).is_dir()) {
+        return error;
+    }
+    let about_git = error.hint.as_ref().map(|hint| format!(". Else {hint}")).unwrap_or_default();
+    error.hint(format!("if you meant a folder, there is none at `./{typed}`{about_git}"))
 }
 
 impl ArchivePolicy for Context<'_> {

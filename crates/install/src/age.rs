@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
+use nodejs_semver::Version;
 use serde::Serialize;
 use skillhold_model::{Code, Result, SkillName};
 
+use crate::dependencies::{fits, releases};
 use crate::{Commit, Latest, LockEntry, Resolver, SkillRequest, Source, State};
 
 /// A version that is too new to be taken.
@@ -39,7 +41,7 @@ impl Resolver<'_> {
                 continue;
             };
             let (source, head) = match &*package {
-                Ok(package) if package.pin.digest == pin.digest => continue,
+                Ok(package) if package.pin.is_same_release(pin) => continue,
                 Ok(package) => (package.pin.origin(&request.source).clone(), package.pin.commit.clone()),
                 Err(error) if !matches!(error.code, Code::NotFound | Code::Renamed) => continue,
                 Err(_) => (
@@ -49,12 +51,16 @@ impl Resolver<'_> {
             };
             let Some(head) = head else { continue };
             let key = (source, head.clone(), from.clone());
-            let ripe =
-                known.entry(key).or_insert_with_key(|(source, head, from)| self.old_enough(source, head, from, cutoff));
+            let ripe = known.entry(key).or_insert_with_key(|(source, head, from)| {
+                match source.version_range().zip(pin.version.as_deref()) {
+                    Some((range, locked)) => self.release_old_enough(source, range, locked, cutoff),
+                    None => Ok(self.old_enough(source, head, from, cutoff)?.map(|commit| (commit.to_string(), commit))),
+                }
+            });
             match ripe {
-                Ok(Some(commit)) if *commit == head => continue,
-                Ok(Some(commit)) if pin.from.is_none() => {
-                    let source = Source { reference: Some(commit.to_string()), ..request.source.clone() };
+                Ok(Some((_, commit))) if *commit == head => continue,
+                Ok(Some((reference, _))) if pin.from.is_none() => {
+                    let source = Source { reference: Some(reference.clone()), ..request.source.clone() };
                     older.push((name, SkillRequest { source, ..request.clone() }, pin));
                 }
                 Ok(_) => staying.push((name, locked)),
@@ -66,18 +72,40 @@ impl Resolver<'_> {
         let older = Vec::from_iter(older.iter().map(|(name, request, pin)| (*name, request, Some(*pin))));
         let Latest { mut packages, mut successors, .. } = self.latest(&older);
         packages.append(&mut self.locked(&staying));
-        let digest = |one: Option<&Result<crate::Package>>| Some(one?.as_ref().ok()?.pin.digest);
-        waiting.retain(|one| digest(packages.get(&one.name)) != digest(latest.packages.get(&one.name)));
+        let release = |one: Option<&Result<crate::Package>>| {
+            let pin = &one?.as_ref().ok()?.pin;
+            Some((pin.digest, pin.version.clone()))
+        };
+        waiting.retain(|one| release(packages.get(&one.name)) != release(latest.packages.get(&one.name)));
         latest.packages.append(&mut packages);
         latest.successors.append(&mut successors);
         waiting
+    }
+
+    /// The highest version in `range` and above `locked` that was made before `cutoff`: the ref for it, and its commit.
+    fn release_old_enough(
+        &self,
+        source: &Source,
+        range: &str,
+        locked: &str,
+        cutoff: Timestamp,
+    ) -> Result<Option<(String, Commit)>> {
+        let tags = self.fetcher.tags(source)?;
+        let mut newer = releases(&tags);
+        newer.retain(|(version, _)| {
+            fits(range, version) && Version::parse(locked).is_ok_and(|locked| *version > locked)
+        });
+        let commits = Vec::from_iter(newer.iter().rev().filter_map(|(_, tag)| Some((*tag, tags.get(*tag)?))));
+        let ripe = self.fetcher.mirror(source).first_before(&commits, cutoff, self.fetcher.progress)?;
+        let ripe = newer.iter().find(|(_, tag)| Some(*tag) == ripe);
+        Ok(ripe.and_then(|(version, tag)| Some((format!("={version}"), tags.get(*tag)?.clone()))))
     }
 
     /// The newest commit up to `head` that was made before `cutoff`, unless `locked` is newer.
     fn old_enough(&self, source: &Source, head: &Commit, locked: &Commit, cutoff: Timestamp) -> Result<Option<Commit>> {
         let mirror = self.fetcher.mirror(source);
         if mirror.last_before(head, cutoff)?.as_ref() != Some(head) && (!self.fetcher.offline || source.is_near()) {
-            mirror.fetch_history(&self.fetcher)?;
+            mirror.fetch_history(self.fetcher.progress)?;
         }
         Ok(mirror.last_before(head, cutoff)?.filter(|commit| commit == head || !mirror.leads_to(commit, locked)))
     }

@@ -29,6 +29,10 @@ pub struct Pin {
     pub version: Option<String>,
     /// The skill's folder in the source.
     pub path: RelPath,
+    /// The submodules that were fetched for it, by their paths in the source.
+    pub submodules: BTreeSet<RelPath>,
+    /// Whether the source tree has the content of Git LFS in place of pointers.
+    pub lfs: bool,
     /// The digest of the source tree.
     pub digest: Digest,
     /// The digest of the repaired copy and the version of the repair, if it needed one.
@@ -56,6 +60,8 @@ impl Pin {
         Self {
             commit,
             version: None,
+            submodules: BTreeSet::new(),
+            lfs: false,
             path: path.clone(),
             digest: Digest::of(""),
             repaired: None,
@@ -68,6 +74,11 @@ impl Pin {
             live: None,
             patch: None,
         }
+    }
+
+    /// Whether both have the same content under the same version, if any.
+    pub fn is_same_release(&self, other: &Self) -> bool {
+        self.digest == other.digest && self.version == other.version
     }
 
     /// Where its files are, if it was asked for from `source`.
@@ -160,6 +171,10 @@ struct Block {
     commit: Option<Commit>,
     version: Option<String>,
     path: RelPath,
+    #[serde(default)]
+    submodules: BTreeSet<RelPath>,
+    #[serde(default)]
+    lfs: bool,
     /// A live skill has none.
     digest: Option<Digest>,
     #[serde(default)]
@@ -291,6 +306,8 @@ pub(crate) fn parse(file: &TextFile) -> Result<Lock> {
         let pin = Pin {
             commit,
             version: block.version,
+            submodules: block.submodules,
+            lfs: block.lfs,
             path,
             digest,
             repaired,
@@ -339,6 +356,9 @@ pub(crate) fn render(lock: &Lock) -> String {
             && request.plugin().is_none()
             && pin.live.is_none()
             && pin.version.is_none()
+            && !request.source.is_ranged()
+            && pin.submodules.is_empty()
+            && !pin.lfs
             && pin.patch.is_none()
             && request.groups.is_empty()
             && request.folders.is_empty()
@@ -362,6 +382,8 @@ pub(crate) fn render_block(name: &SkillName, LockEntry { request, pin, exports, 
         ("version", pin.version.as_ref().map(|version| text(version))),
         ("commit", pin.commit.as_ref().map(|commit| text(commit))),
         ("path", Some(text(&pin.path))),
+        ("submodules", (!pin.submodules.is_empty()).then(|| pin.submodules.iter().map(RelPath::as_str).collect())),
+        ("lfs", pin.lfs.then(|| true.into())),
         ("live", is_live.then(|| true.into())),
         ("digest", (!is_live).then(|| text(&pin.digest))),
         ("repaired_digest", pin.repaired.map(|(digest, _)| text(&digest))),

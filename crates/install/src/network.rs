@@ -19,12 +19,14 @@ pub struct Network<'a> {
     timeout: Option<&'a str>,
     private_urls: Option<&'a str>,
     pub(crate) npm_registry: Option<&'a str>,
+    pub(crate) git: crate::git::GitVariables<'a>,
 }
 
 impl<'a> Network<'a> {
     pub fn new(variable: impl Fn(&str) -> Option<&'a str>) -> Self {
         let npm_registry = variable("npm_config_registry").or_else(|| variable("NPM_CONFIG_REGISTRY"));
-        Self { timeout: variable(TIMEOUT_VARIABLE), private_urls: variable(PRIVATE_URLS_VARIABLE), npm_registry }
+        let git = crate::git::GitVariables::new(&variable);
+        Self { git, timeout: variable(TIMEOUT_VARIABLE), private_urls: variable(PRIVATE_URLS_VARIABLE), npm_registry }
     }
 
     pub(crate) fn private_urls(self) -> impl Iterator<Item = &'a str> {

@@ -189,7 +189,7 @@ impl Resolver<'_> {
             Ok((by_path.or_else(|_| catalog.find(&locked.request.skill))?, Extent::Pinned(&locked.pin)))
         });
         let plugin = |(name, locked): &Locked<'a, '_>| {
-            (*name, catalog.clone().and_then(|catalog| catalog.plugin_at(name, locked.pin.clone())))
+            (*name, catalog.clone().and_then(|catalog| catalog.locked_plugin(name, &locked.pin)))
         };
         let checked = |((name, package), (_, locked)): ((_, Result<Package>), &(_, &LockEntry))| {
             (name, self.placed(package.and_then(|package| self.check(name, package, locked)), &locked.request))
@@ -237,7 +237,8 @@ impl Resolver<'_> {
         // A web URL's subpath may still hold the end of a branch's name.
         let holds_all = skills.iter().all(|(_, locked)| locked.pin.path.is_under(&source.subpath));
         let subpath = if holds_all { source.subpath.clone() } else { RelPath::default() };
-        let snapshot = self.fetcher.fetch_commit(&Source { subpath, ..source.clone() }, commit);
+        let folders = Vec::from_iter(skills.iter().map(|(_, locked)| &locked.pin.path));
+        let snapshot = self.fetcher.fetch_commit(&Source { subpath, ..source.clone() }, commit, &folders);
         Catalog::read(snapshot.map_err(|error| match error.code {
             Code::NotFound => error.recode(Code::SourceChanged).hint(self.take_current("")),
             _ => error,

@@ -19,7 +19,7 @@ use super::choice::{Choice, worth_offering};
 use super::ignore_rules::plan_with_ignore_rules;
 use super::rollback::verify_or_roll_back;
 use crate::context::{Approval, Context, Workspace};
-use crate::sources::{read_offers, resolver};
+use crate::sources::{read_offers_to_install, resolver};
 
 #[derive(Debug, Default)]
 pub struct AddOptions {
@@ -46,7 +46,8 @@ pub struct AddOptions {
 pub fn add(cx: &Context<'_>, add: &AddOptions, ChangeOptions { plan, approval }: ChangeOptions) -> Result<PlanReport> {
     let workspace = cx.open_to_change()?;
     let state = &workspace.state;
-    let (catalog, selectors) = read_offers(cx, &workspace, &add.source, &add.skills)?;
+    let takes_all = add.plugins.is_empty() && !(approval == Approval::Ask && cx.ui.is_interactive());
+    let (catalog, selectors) = read_offers_to_install(cx, &workspace, (&add.source, &add.skills), takes_all)?;
     let typed_source = catalog.snapshot.source.clone();
     let vendored = add.vendor.then(|| vendor(cx, &workspace, &typed_source, plan.replace)).transpose()?;
     let catalog = vendored.as_ref().map_or(catalog, |(catalog, ..)| Arc::clone(catalog));

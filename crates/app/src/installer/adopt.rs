@@ -153,8 +153,7 @@ fn choose(
 
 /// Those that were typed, and then those of the manifest.
 fn sources(cx: &Context<'_>, state: &State, adopt: &AdoptOptions) -> Result<Vec<Source>> {
-    let cwd = &cx.settings.cwd;
-    let typed = adopt.sources.iter().map(|word| cx.scope.anchor(Source::parse_typed(word, cwd)?.0, cwd));
+    let typed = adopt.sources.iter().map(|word| Ok(crate::sources::typed_source(cx, word)?.0));
     let known = BTreeSet::from_iter(state.manifest.skills.values().map(|request| request.source.clone()));
     typed.chain(known.into_iter().map(Ok)).collect()
 }

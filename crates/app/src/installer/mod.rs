@@ -34,7 +34,7 @@ pub(crate) use self::history::read_history;
 pub use self::history::{LogEntry, log, redo, save_displaced, undo};
 pub use self::import::import;
 pub use self::maintain::{remove, restore, set_enabled, set_routed, sync};
-pub use self::outdated::{Outdated, OutdatedReport, SourceChanges, UpdateReview, outdated};
+pub use self::outdated::{OutOfRange, Outdated, OutdatedReport, SourceChanges, UpdateReview, outdated};
 pub use self::patch::patch;
 pub use self::trial::verify_names_or_folders;
 pub use self::update::update;

@@ -25,7 +25,17 @@ pub struct OutdatedReport {
     pub sources: Vec<SourceChanges>,
     /// The versions that are younger than the manifest allows.
     pub waiting: Vec<Waiting>,
+    /// The skills that have a newer version than their range allows. `update` does not take that.
+    pub out_of_range: Vec<OutOfRange>,
     pub problems: Vec<Problem>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct OutOfRange {
+    pub name: SkillName,
+    pub source: Source,
+    pub locked_version: Option<String>,
+    pub newest_version: String,
 }
 
 #[derive(Debug, Serialize)]
@@ -34,6 +44,9 @@ pub struct Outdated {
     pub source: Source,
     pub locked_commit: Option<Commit>,
     pub locked_digest: Digest,
+    pub locked_version: Option<String>,
+    /// The newest within its range.
+    pub latest_version: Option<String>,
     pub latest_commit: Option<Commit>,
     /// `None` for one that has successors in place of a newer version.
     pub latest_digest: Option<Digest>,
@@ -98,11 +111,12 @@ pub fn outdated(cx: &Context<'_>, names: &[String], reviews: bool) -> Result<Out
     let (latest, waiting) = allowed_versions(cx, &workspace, &select_requests(&cx.scope, &workspace.state, names)?);
     let mut found =
         OutdatedReport { sources: source_changes(cx, &workspace, &latest), waiting, ..OutdatedReport::default() };
+    found.out_of_range = out_of_range(&workspace, &latest);
     let Latest { packages, mut successors, .. } = latest;
     for (name, package) in packages {
         let (locked, latest, successors) = match (workspace.state.lock.get(name), package, successors.remove(name)) {
             (Some(locked), _, Some(successors)) => (locked, None, Some(successors)),
-            (Some(locked), Ok(latest), _) if latest.pin.digest != locked.pin.digest => (locked, Some(latest), None),
+            (Some(locked), Ok(latest), _) if !latest.pin.is_same_release(&locked.pin) => (locked, Some(latest), None),
             (_, Ok(_), _) => continue,
             (_, Err(error), _) => {
                 found.problems.push(Problem::with(name, error));
@@ -114,6 +128,8 @@ pub fn outdated(cx: &Context<'_>, names: &[String], reviews: bool) -> Result<Out
             source: locked.request.source.clone(),
             locked_commit: locked.pin.commit.clone(),
             locked_digest: locked.pin.digest,
+            locked_version: locked.pin.version.clone(),
+            latest_version: latest.as_ref().and_then(|latest| latest.pin.version.clone()),
             patched: locked.pin.patch.is_some(),
             review: latest.as_ref().filter(|_| reviews).map(|latest| review(cx, &workspace, name, latest)),
             latest_digest: latest.as_ref().map(|latest| latest.pin.digest),
@@ -122,6 +138,21 @@ pub fn outdated(cx: &Context<'_>, names: &[String], reviews: bool) -> Result<Out
         });
     }
     Ok(found)
+}
+
+fn out_of_range(workspace: &Workspace, latest: &Latest<'_>) -> Vec<OutOfRange> {
+    let one = |name: &&SkillName| {
+        let LockEntry { request, pin, .. } = workspace.state.lock.get(*name)?;
+        // The versions of a marketplace are not those of a plugin from elsewhere.
+        let catalog = latest.catalogs.get(&request.source).filter(|_| pin.from.is_none())?;
+        Some(OutOfRange {
+            name: (*name).clone(),
+            source: request.source.clone(),
+            locked_version: pin.version.clone(),
+            newest_version: catalog.snapshot.newer_version.clone()?,
+        })
+    };
+    latest.packages.keys().filter_map(one).collect()
 }
 
 fn review(cx: &Context<'_>, workspace: &Workspace, name: &SkillName, new: &Package) -> UpdateReview {

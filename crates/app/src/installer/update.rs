@@ -61,10 +61,12 @@ pub fn update(cx: &Context<'_>, names: &[String], change: ChangeOptions) -> Resu
 
 /// The locked commit, if `request` is what was locked, and its `newest` content is still the same.
 fn unchanged_since<'l>(locked: &'l LockEntry, request: &SkillRequest, newest: &Package) -> Option<&'l Commit> {
-    let is_same = locked.request.same_content(request) && locked.pin.digest == newest.pin.digest;
-    // Its references are paths of one commit.
-    let is_tied = locked.pin.references.is_some() || newest.pin.references.is_some();
-    let is_tied_alike = locked.pin.path == newest.pin.path && locked.pin.references == newest.pin.references;
+    let is_same = locked.request.same_content(request) && locked.pin.is_same_release(&newest.pin);
+    // Its references and submodules are paths of one commit.
+    let is_tied = [&locked.pin, &newest.pin].iter().any(|pin| pin.references.is_some() || !pin.submodules.is_empty());
+    let is_tied_alike = locked.pin.path == newest.pin.path
+        && locked.pin.submodules == newest.pin.submodules
+        && locked.pin.references == newest.pin.references;
     locked.pin.commit.as_ref().filter(|_| is_same && (!is_tied || is_tied_alike))
 }
 

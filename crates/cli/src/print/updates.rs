@@ -1,6 +1,6 @@
 //! What `outdated` has found, for the terminal or for a pull request.
 
-use skillhold_app::installer::{Outdated, OutdatedReport, SourceChanges, UpdateReview};
+use skillhold_app::installer::{OutOfRange, Outdated, OutdatedReport, SourceChanges, UpdateReview};
 use skillhold_install::{Scope, fate};
 use skillhold_model::json::word;
 use skillhold_model::text::{count, one_line, some_of};
@@ -13,10 +13,27 @@ use super::{BOLD, DIM, GOOD, Page, Span, hint};
 const MOST_LISTED: usize = 20;
 
 fn change(skill: &Outdated) -> String {
-    let locked = revision(skill.locked_commit.as_ref(), skill.locked_digest);
+    // A tag that has been moved gives other content under the same version.
+    let is_moved = skill.locked_version == skill.latest_version;
+    let shown = |version: &Option<String>, revision: String| match version {
+        Some(version) if is_moved => format!("{version} ({revision})"),
+        Some(version) => version.clone(),
+        None => revision,
+    };
+    let locked = shown(&skill.locked_version, revision(skill.locked_commit.as_ref(), skill.locked_digest));
     match skill.latest_digest {
-        Some(digest) => format!("{locked} -> {}", revision(skill.latest_commit.as_ref(), digest)),
+        Some(digest) => {
+            format!("{locked} -> {}", shown(&skill.latest_version, revision(skill.latest_commit.as_ref(), digest)))
+        }
         None => format!("its source {}", fate(skill.successors.iter().flatten())),
+    }
+}
+
+fn up_to_date(found: &OutdatedReport) -> &'static str {
+    if found.out_of_range.is_empty() {
+        "Every skill is up to date."
+    } else {
+        "Every skill is up to date within its range."
     }
 }
 
@@ -24,12 +41,19 @@ pub(crate) fn outdated(page: &mut Page, found: &OutdatedReport, scope: &Scope) {
     let row = |skill: &Outdated| [Span::new(BOLD, &skill.name), change(skill).into(), Span::new(DIM, &skill.source)];
     page.table("", &found.skills.iter().map(row).collect::<Vec<_>>(), false);
     if found.skills.is_empty() && found.problems.is_empty() {
-        page.line([Span::new(GOOD, "Every skill is up to date.")]);
+        page.line([Span::new(GOOD, up_to_date(found))]);
+    }
+    for OutOfRange { name, source, locked_version, newest_version } in &found.out_of_range {
+        let locked = locked_version.as_ref().map(|version| format!(" is at {version}, and")).unwrap_or_default();
+        page.line([format!("{name}{locked} has {newest_version} outside the range of {source}")]);
     }
     found.sources.iter().flat_map(|source| source.sentences(scope)).for_each(|line| page.line([line]));
     if !found.waiting.is_empty() {
         let names = some_of(found.waiting.iter().map(|one| &one.name), MOST_LISTED);
         page.line([format!("Newer versions are younger than `min_age_days`: {names}")]);
+    }
+    if !found.out_of_range.is_empty() {
+        hint(page, &format!("to leave a range, change it in the manifest and run {}", scope.command("sync")));
     }
     if !found.skills.is_empty() {
         let [diff, update] = ["diff --upstream", "update"].map(|words| scope.command(words));
@@ -59,7 +83,7 @@ pub(crate) fn markdown(page: &mut Page, found: &OutdatedReport) {
     let findings = count(reviews().map(|review| review.new_findings.len()).sum(), "new finding");
     let permissions = reviews().map(|review| review.new_permissions.len() + review.new_inferred_permissions.len());
     let mut text = match found.skills.len() {
-        0 if found.problems.is_empty() => "## Skill updates\n\nEvery skill is up to date.\n".to_owned(),
+        0 if found.problems.is_empty() => format!("## Skill updates\n\n{}\n", up_to_date(found)),
         skills => format!(
             "## Skill updates\n\n{} to update, with {findings} and {}.\n",
             count(skills, "skill"),
@@ -78,7 +102,19 @@ pub(crate) fn markdown(page: &mut Page, found: &OutdatedReport) {
         found.waiting.iter().map(|one| format!("{} at {}", code(&one.name), code(format!("{:.7}", one.commit))));
     let problems =
         found.problems.iter().map(|one| format!("{}: {}", some_of(one.name.iter().map(code), 1), code(&one.error)));
-    let rest = bullets("Younger than the minimum age", waiting) + &bullets("Could not be compared", problems);
+    let outside = found.out_of_range.iter().map(|one| {
+        let locked = one.locked_version.as_ref().map(|version| format!(", locked at {}", code(version)));
+        format!(
+            "{} has {}{} from {}",
+            code(&one.name),
+            code(&one.newest_version),
+            locked.unwrap_or_default(),
+            code(&one.source)
+        )
+    });
+    let rest = bullets("Outside the range", outside)
+        + &bullets("Younger than the minimum age", waiting)
+        + &bullets("Could not be compared", problems);
     text.extend((!rest.is_empty()).then(|| format!("\n### Not updated\n{rest}")));
     page.verbatim(&text);
 }

@@ -2,6 +2,7 @@
 
 mod builds;
 mod bundles;
+mod completion;
 mod neighbours;
 pub(crate) mod offers;
 mod packaging;
@@ -21,6 +22,7 @@ pub use self::offers::PluginOffer;
 pub use self::packaging::Extent;
 use self::rank::{Precedence, Rank};
 use self::search::SkillSearch;
+pub(crate) use self::search::is_skill_page;
 pub(crate) use self::succession::Succession;
 pub use self::succession::{Successors, fate};
 use crate::fetch::{FileEntry, IgnoreReason, Snapshot};
@@ -102,6 +104,11 @@ pub struct Catalog {
     shared_files: Mutex<HashMap<RelPath, File>>,
 }
 
+/// Whether the file at `path` is among those that are read to tell what a source offers.
+pub(crate) fn is_read_first(path: &RelPath) -> bool {
+    is_skill_page(path) || offers::manifest_at(path).is_some()
+}
+
 impl Catalog {
     pub fn read(snapshot: Snapshot) -> Result<Arc<Self>> {
         let subpath = within_wrapper(&snapshot, &snapshot.source.subpath);
@@ -141,14 +148,20 @@ impl Catalog {
         for (name, claims) in claims {
             catalog.settle(name, claims, &digests);
         }
-        Ok(Arc::new(catalog))
+        let is_found = |name: &str| {
+            let claimed = catalog.problems.iter().filter_map(|problem| problem.name.as_ref());
+            catalog.owners.keys().chain(claimed).any(|own| own.as_str() == name)
+        };
+        match catalog.snapshot.submodules_named(is_found) {
+            named if named.is_empty() => Ok(Arc::new(catalog)),
+            named => Self::read(catalog.snapshot.with_submodules(&(&named | &catalog.snapshot.submodules()))?),
+        }
     }
 
     fn digests<'a>(&self, paths: impl Iterator<Item = &'a RelPath>) -> Result<HashMap<RelPath, Digest>> {
         let rivals: Vec<&Candidate> = paths.filter_map(|path| self.candidates.get(path)).collect();
         let lists: Vec<_> = rivals.iter().map(|rival| rival.files.as_slice()).collect();
-        let folders = rivals.iter().zip(self.snapshot.folders(&lists)?);
-        folders.map(|(rival, folder)| Ok((rival.path.clone(), folder?.digest()))).collect()
+        Ok(rivals.iter().map(|rival| rival.path.clone()).zip(self.snapshot.identities(&lists)?).collect())
     }
 
     fn settle(&mut self, name: SkillName, mut claims: Vec<(Rank, RelPath)>, digests: &HashMap<RelPath, Digest>) {
@@ -238,23 +251,6 @@ impl Catalog {
             err!(NotFound, "there is no plugin `{name}` in {}", self.snapshot.source)
                 .hint(hint.unwrap_or_else(|| "`skillhold add SOURCE --list` shows what there is".into()))
         })
-    }
-
-    /// The name, the path and the files of each of `chosen`. With none, of every skill whose files can be had,
-    /// whether or not it could be installed.
-    pub fn contents(&self, chosen: &[&Candidate]) -> Result<Vec<(String, RelPath, Arc<Folder>)>> {
-        let skills = if chosen.is_empty() { Vec::from_iter(self.candidates.values()) } else { chosen.to_vec() };
-        let skills =
-            skills.into_iter().map(|skill| (skill.name.to_string(), &skill.path, &skill.files, skill.compiled.clone()));
-        let name = |path: &RelPath| if path.is_root() { self.snapshot.title() } else { path.file_name().to_owned() };
-        let others =
-            self.unreadable.iter().filter(|_| chosen.is_empty()).map(|(path, files)| (name(path), path, files, None));
-        let all = Vec::from_iter(skills.chain(others));
-        let folders = self.snapshot.folders(&Vec::from_iter(all.iter().map(|(.., files, _)| files.as_slice())))?;
-        let read = |((name, path, _, compiled), folder): ((String, &RelPath, _, Option<_>), Result<Folder>)| {
-            Ok((name, path.clone(), compiled.map_or_else(|| folder.map(Arc::new), Ok)?))
-        };
-        all.into_iter().zip(folders).map(read).collect()
     }
 
     /// Fails if the source holds nothing that even looks like a skill.

@@ -72,7 +72,7 @@ impl Catalog {
 
 /// Of two files that name one plugin, the first in this order counts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum ManifestKind {
+pub(super) enum ManifestKind {
     ClaudeMarketplace,
     Marketplace,
     ClaudePlugin,
@@ -80,7 +80,7 @@ enum ManifestKind {
 }
 
 /// What the file at `path` is, if it describes plugins, and the folder that its paths start at.
-fn manifest_at(path: &RelPath) -> Option<(ManifestKind, RelPath)> {
+pub(super) fn manifest_at(path: &RelPath) -> Option<(ManifestKind, RelPath)> {
     let name = path.file_name();
     if !matches!(name, "plugin.json" | "marketplace.json" | "gemini-extension.json") {
         return None;
@@ -118,12 +118,13 @@ pub(super) fn read(snapshot: &Snapshot, top: &RelPath) -> Result<(Vec<PluginOffe
     let mut files = Vec::new();
     for (path, node) in snapshot.listing.under(&RelPath::default()) {
         if let (Some((kind, root)), ListingNode::File(entry)) = (manifest_at(path), node)
-            && entry.size <= limits::INDEX_BYTES.max
             && (top.is_under(&root) || root.relative_to(top).is_some_and(|inner| !is_auxiliary(&inner)))
         {
             files.push((kind, root, path, entry));
         }
     }
+    snapshot.fetch(&Vec::from_iter(files.iter().map(|(.., entry)| *entry)))?;
+    files.retain(|(.., entry)| snapshot.size_of(entry).is_some_and(|size| size <= limits::INDEX_BYTES.max));
     files.sort_by_key(|(kind, root, ..)| (*kind, root.parts().count()));
     let blobs = snapshot.blobs(&Vec::from_iter(files.iter().map(|(.., entry)| *entry)))?;
     let mut offers = Vec::new();

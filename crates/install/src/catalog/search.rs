@@ -5,7 +5,7 @@ use std::path::Path;
 
 use rayon::prelude::*;
 use skillhold_model::capability::{BUNDLE_KEY, bundle_folders};
-use skillhold_model::{Code, Error, RelPath, Result, SKILL_MD, SkillFile, SkillName, err, limits};
+use skillhold_model::{Code, Error, OrLog, RelPath, Result, SKILL_MD, SkillFile, SkillName, err, limits};
 use unicode_normalization::UnicodeNormalization;
 
 use super::{Candidate, Files, FoundSkill, bundles};
@@ -40,6 +40,9 @@ impl SkillSearch {
         let unreadable = unreadable.map(|(path, draft)| (path.clone(), draft.files.clone())).collect();
         let title = snapshot.title();
         let mut found = drafts.into_par_iter().map(|(path, draft)| draft.finish(path, &title)).collect();
+        // One request for all. Each bundle reports for itself what it then lacks.
+        let sound = bundles.iter().filter(|(_, draft)| draft.check().is_ok());
+        snapshot.fetch(&Vec::from_iter(sound.flat_map(|(_, draft)| &draft.files).map(|(_, entry)| entry))).or_log();
         for (folder, draft) in bundles {
             let skills =
                 draft.check().and_then(|()| bundles::candidates(snapshot, &folder, draft.files, &draft.ignored));
@@ -66,16 +69,25 @@ impl From<SkillFile> for Head {
     }
 }
 
+pub(crate) fn is_skill_page(path: &RelPath) -> bool {
+    path.file_name().eq_ignore_ascii_case(SKILL_MD)
+}
+
 /// Reads every `SKILL.md`, by the folder that it makes a skill.
 fn read_heads(snapshot: &Snapshot, flat: &[(RelPath, ListingNode)]) -> Result<BTreeMap<RelPath, Result<Head>>> {
     let mut heads = Vec::new();
     let mut readable = Vec::new();
-    for (path, node) in flat.iter().filter(|(path, _)| path.file_name().eq_ignore_ascii_case(SKILL_MD)) {
+    let pages = || flat.iter().filter(|(path, _)| is_skill_page(path));
+    let files = pages().filter_map(|(_, node)| if let ListingNode::File(entry) = node { Some(entry) } else { None });
+    snapshot.fetch(&Vec::from_iter(files))?;
+    for (path, node) in pages() {
         match node {
-            ListingNode::File(entry) => match limits::SKILL_MD_BYTES.check(entry.size, "the file") {
-                Ok(()) => readable.push((path, entry)),
-                Err(error) => heads.push((path, Err(error))),
-            },
+            ListingNode::File(entry) => {
+                match limits::SKILL_MD_BYTES.check(snapshot.size_of(entry).unwrap_or(0), "the file") {
+                    Ok(()) => readable.push((path, entry)),
+                    Err(error) => heads.push((path, Err(error))),
+                }
+            }
             ListingNode::LeftOut(why) => heads.push((path, Err(err!(UnsafePath, "the file {why}")))),
             ListingNode::Refused(error) => heads.push((path, Err((**error).clone()))),
             ListingNode::Link(_) | ListingNode::Ignored(_) => {}

@@ -22,7 +22,8 @@ pub(super) fn fits_all(ranges: &Ranges, version: &Version) -> bool {
 pub(super) fn version_of(request: &SkillRequest, package: &Package) -> Option<Version> {
     let tag = package.pin.origin(&request.source).reference.as_ref();
     let name = request.plugin().unwrap_or(&package.own_name);
-    tag.and_then(|tag| tagged_version(name, tag)).or_else(|| own_version(package.version.as_ref()?))
+    let release = package.pin.version.as_ref().and_then(|version| own_version(version));
+    release.or_else(|| tagged_version(name, tag?)).or_else(|| own_version(package.version.as_ref()?))
 }
 
 /// `there_is` says which versions can be had.
@@ -98,14 +99,17 @@ impl Linker<'_> {
         let versions = versions(&own, &tags);
 
         let locked = self.state.lock.get(name).and_then(|locked| locked.pin.commit.as_ref());
-        let is_old_enough = |tag: &str| match (self.state.age_cutoff(), locked, tags.get(tag)) {
-            (Some(cutoff), Some(locked), Some(commit)) if commit != locked => {
-                fetcher.mirror(repository).last_before(commit, cutoff).is_ok_and(|last| last.as_ref() == Some(commit))
+        let fitting = versions.iter().rev().filter(|(version, _)| fits_all(ranges, version));
+        let fitting = Vec::from_iter(fitting.filter_map(|(_, tag)| Some((*tag, tags.get(*tag)?))));
+        let tag = match self.state.age_cutoff().zip(locked) {
+            Some((cutoff, locked)) => {
+                let newer = fitting.iter().take_while(|(_, commit)| *commit != locked).count();
+                let (newer, rest) = fitting.split_at(newer);
+                let old_enough = fetcher.mirror(repository).first_before(newer, cutoff, fetcher.progress)?;
+                old_enough.or_else(|| Some(rest.first().or(newer.last())?.0))
             }
-            _ => true,
+            None => fitting.first().map(|(tag, _)| *tag),
         };
-        let fitting = || versions.iter().filter(|(version, _)| fits_all(ranges, version)).map(|(_, tag)| *tag);
-        let tag = fitting().rfind(|tag| is_old_enough(tag)).or_else(|| fitting().next());
         let catalog = match tag.filter(|_| elsewhere.is_none()) {
             Some(tag) => {
                 request.source.reference = Some(tag.to_owned());

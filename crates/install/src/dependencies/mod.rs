@@ -17,7 +17,7 @@ use rayon::prelude::*;
 use skillhold_model::text::some_of;
 use skillhold_model::{Error, RelPath, Result, SkillName, err};
 
-pub(crate) use self::requirement::{Requirement, fits};
+pub(crate) use self::requirement::{Requirement, fits, releases};
 use crate::references::relocate::SKILLS_FOLDER;
 use crate::{Catalog, Commit, Goal, Package, Pin, PlanOptions, Resolver, SkillRequest, Source, State, WantedSkill};
 

@@ -77,18 +77,33 @@ pub(crate) fn fits(range: &str, version: &Version) -> bool {
 
 /// The version of `name` that `tag` stands for: `NAME--v1.2.0`, `v1.2.0` or `1.2.0`.
 pub(super) fn tagged_version(name: &SkillName, tag: &str) -> Option<Version> {
-    let version = tag.strip_prefix(&format!("{name}--v")).or(tag.strip_prefix('v')).unwrap_or(tag);
+    tag_version(tag.strip_prefix(&format!("{name}--v")).unwrap_or(tag))
+}
+
+fn tag_version(tag: &str) -> Option<Version> {
+    let version = tag.strip_prefix('v').unwrap_or(tag);
     version.starts_with(|c: char| c.is_ascii_digit()).then(|| Version::parse(version).ok())?
+}
+
+/// The versions of a whole repository among `tags`, oldest first.
+pub(crate) fn releases(tags: &Tags) -> Vec<(Version, &str)> {
+    sorted_versions(tags.keys(), tag_version)
+}
+
+fn sorted_versions<'t>(
+    tags: impl Iterator<Item = &'t String>,
+    version: impl Fn(&str) -> Option<Version>,
+) -> Vec<(Version, &'t str)> {
+    let mut versions = Vec::from_iter(tags.filter_map(|tag| Some((version(tag)?, tag.as_str()))));
+    versions.sort();
+    versions
 }
 
 /// The versions of `name` among `tags`, oldest first. If any tag names it, no other counts.
 pub(super) fn versions<'t>(name: &SkillName, tags: &'t Tags) -> Vec<(Version, &'t str)> {
     let own = format!("{name}--v");
     let has_own = tags.keys().any(|tag| tag.starts_with(&own));
-    let tags = tags.keys().filter(|tag| !has_own || tag.starts_with(&own));
-    let mut versions = Vec::from_iter(tags.filter_map(|tag| Some((tagged_version(name, tag)?, tag.as_str()))));
-    versions.sort();
-    versions
+    sorted_versions(tags.keys().filter(|tag| !has_own || tag.starts_with(&own)), |tag| tagged_version(name, tag))
 }
 
 /// A version as authors write it in a skill, often with no patch number.

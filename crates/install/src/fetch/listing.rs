@@ -1,6 +1,6 @@
 //! The one kind of tree that every source yields, and how links inside it are followed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::ops::Bound;
 
@@ -13,13 +13,14 @@ const MOST_HOPS: usize = 40;
 #[derive(Debug, Clone)]
 pub(crate) enum Bytes {
     Here(Blob),
-    /// A git object, read only if a skill needs it.
-    Object(String),
+    /// A git object, by the number of its snapshot's tree and its id. It is fetched and read only if a skill needs it.
+    Object(usize, String),
 }
 
 #[derive(Debug, Clone)]
 pub(crate) struct FileEntry {
     pub executable: bool,
+    /// 0 for a git object, whose size its snapshot tells once it has been fetched.
     pub size: u64,
     pub bytes: Bytes,
 }
@@ -116,6 +117,25 @@ impl Listing {
             ListingNode::File(entry) => Some(entry),
             _ => None,
         }
+    }
+
+    /// Where `path` leads, by way of any links. Nothing need be there.
+    pub(super) fn real_path(&self, path: &RelPath) -> Option<RelPath> {
+        self.resolve(RelPath::default(), path.as_str()).ok()
+    }
+
+    /// Where `path` leads, and every link that is seen from there on.
+    pub(super) fn reach(&self, path: &RelPath) -> BTreeSet<RelPath> {
+        let mut reached = BTreeSet::new();
+        let mut pending = Vec::from_iter(self.real_path(path));
+        while let Some(place) = pending.pop() {
+            if reached.insert(place.clone()) {
+                let links = self.under(&place).filter(|(_, node)| matches!(node, ListingNode::Link(_)));
+                // A link to a folder around it loops, and is left out.
+                pending.extend(links.filter_map(|(link, _)| self.real_path(link).filter(|real| !link.is_under(real))));
+            }
+        }
+        reached
     }
 
     /// The folder that wraps everything else, as in most archives.

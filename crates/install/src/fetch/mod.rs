@@ -4,12 +4,15 @@ mod archive;
 mod folder;
 mod http;
 mod ignored;
+mod large_files;
 mod listing;
 mod mirror;
 mod pace;
 mod repository;
 mod site;
 mod snapshot;
+mod submodules;
+mod tree;
 mod vendor;
 
 use std::collections::BTreeSet;
@@ -27,6 +30,7 @@ pub(crate) use self::listing::{Bytes, FileEntry, IgnoreReason, Listing, ListingN
 pub(crate) use self::mirror::Tags;
 pub use self::repository::{mirror_folder, mirrors_in, mirrors_lock};
 pub use self::snapshot::Snapshot;
+pub(crate) use self::submodules::Submodules;
 pub use self::vendor::VENDOR;
 use crate::network::PRIVATE_URLS_VARIABLE;
 use crate::source::is_download;
@@ -79,7 +83,7 @@ impl Fetcher<'_> {
             Location::Web(url) if source.reference.is_none() && !self.mirror(source).is_filled() => {
                 self.web(source, url, only)
             }
-            Location::Git(_) | Location::Web(_) => self.repository(source),
+            Location::Git(_) | Location::Web(_) => self.repository(source, only),
         }
     }
 
@@ -90,7 +94,7 @@ impl Fetcher<'_> {
         if metadata.is_file() {
             self.unpack(source, &Blob::on_disk(path, 0, metadata.len()))
         } else if source.reference.is_some() || is_bare_repository() {
-            self.repository(source)
+            self.repository(source, &[])
         } else {
             self.progress.working(&format!("Reading {source}"));
             let none = BTreeSet::new();
@@ -157,7 +161,7 @@ impl Fetcher<'_> {
             Err(error) if error.code == Code::Network && !url.contains("/.well-known/") => Some(error),
             Err(error) => return Err(error),
         };
-        let fetched = match self.repository(source) {
+        let fetched = match self.repository(source, only) {
             Err(error) if error.code != Code::Timeout => self.download(source, url),
             other => other,
         };

@@ -3,6 +3,7 @@
 mod folders;
 mod hooks;
 mod ignore_rules;
+mod variables;
 mod work_tree;
 
 use std::io::Write;
@@ -17,6 +18,7 @@ pub use self::folders::{common_folder, git_folder, line_in, repository_folder};
 pub use self::hooks::GitHooks;
 pub(crate) use self::ignore_rules::{IgnoreRules, is_ignored};
 pub use self::ignore_rules::{ignore_rule, unignored};
+pub(crate) use self::variables::{GITHUB_COM, GitHubHosts, GitVariables, SKIP_LFS, TOKENS};
 pub(crate) use self::work_tree::{TrackedFile, is_committed, is_top, refuse_tracked_links, remote_url, tracked_files};
 pub use self::work_tree::{may_be_cloned, staged_texts, tracks};
 
@@ -46,6 +48,8 @@ const SETTINGS: [&str; 6] = [
     "maintenance.auto=false",
     "protocol.ext.allow=never",
 ];
+
+const BARE: &str = "[core]\n\tbare = true\n";
 
 /// The full id of a commit.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -108,11 +112,46 @@ fn output_for(command: &mut Command, input: &str) -> Result<Output> {
     })?)
 }
 
+/// What `command` prints for `input`, or what it complains of.
+pub(crate) fn answer_to(command: &mut Command, input: &str) -> Result<Vec<u8>> {
+    let output = output_for(command, input)?;
+    if output.status.success() { Ok(output.stdout) } else { Err(failure(&output)) }
+}
+
 fn failure(output: &Output) -> Error {
     err!(Git, "git failed: {}", one_line(String::from_utf8_lossy(&output.stderr).trim()))
 }
 
-/// Makes `folder` a bare repository, unless it is one. A `git init` could outlive us, and go on writing there.
+/// The hash that names a repository's objects. Git fetches only between repositories that agree on it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum ObjectFormat {
+    Sha1,
+    Sha256,
+}
+
+impl ObjectFormat {
+    /// That of a repository which [`create_bare`] has made.
+    pub(crate) fn of(folder: &Path) -> Self {
+        let is_sha256 = fs_err::read_to_string(folder.join("config")).is_ok_and(|text| text.contains("= sha256"));
+        if is_sha256 { Self::Sha256 } else { Self::Sha1 }
+    }
+
+    pub(crate) fn other(self) -> Self {
+        if self == Self::Sha1 { Self::Sha256 } else { Self::Sha1 }
+    }
+
+    /// Gives it to such a repository, which must have no objects.
+    pub(crate) fn set(self, folder: &Path) -> Result<()> {
+        let extension = match self {
+            Self::Sha1 => "",
+            Self::Sha256 => "\trepositoryformatversion = 1\n[extensions]\n\tobjectformat = sha256\n",
+        };
+        replace_file(&folder.join("config"), &format!("{BARE}{extension}"))
+    }
+}
+
+/// Makes `folder` a bare repository, unless it is one. A `git init` could outlive us, and go on writing there. It would
+/// also follow the user's defaults for the formats of objects and refs.
 pub(crate) fn create_bare(folder: &Path) -> Result<()> {
     if folder.join("HEAD").exists() {
         return Ok(());
@@ -120,7 +159,7 @@ pub(crate) fn create_bare(folder: &Path) -> Result<()> {
     for inner in ["info", "objects/info", "objects/pack", "refs"] {
         disk::create_cache_dirs(&folder.join(inner))?;
     }
-    fs_err::write(folder.join("config"), "[core]\n\tbare = true\n")?;
+    fs_err::write(folder.join("config"), BARE)?;
     replace_file(&folder.join("HEAD"), "ref: refs/heads/main\n")
 }
 

@@ -180,9 +180,13 @@ impl<'a> Importer<'a> {
         if let (Some(head), Some(path), false) = (&newest.snapshot.commit, path, matches!(latest, Ok((_, _, true)))) {
             let mirror = self.fetcher.mirror(source);
             if !self.fetcher.offline && self.with_history.insert(source.clone()) {
-                mirror.fetch_history(self.fetcher)?;
+                mirror.fetch_history(self.fetcher.progress)?;
             }
-            for commit in mirror.history(head, &path, MOST_VERSIONS)? {
+            let commits = mirror.history(head, &path, MOST_VERSIONS)?;
+            if !mirror.is_offline() {
+                mirror.fetch_versions(head, &commits, &path)?;
+            }
+            for commit in commits {
                 if let Ok((package, selector, true)) = version(&self.catalog(source, Some(commit))?, self.fetcher) {
                     return Ok((package, selector));
                 }

@@ -1,5 +1,6 @@
 //! Follows the paths of one skill through its source, to find the files and the skills that it needs.
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use skillhold_model::{RelPath, Result, SKILL_MD, SkillName};
@@ -9,6 +10,7 @@ use super::mentions::{Mention, Start, TextKind, has_bare_plugin_root, mentions, 
 use super::reader::{Form, Reader, SourceView, Target};
 use super::{References, SOURCE_FOLDER};
 use crate::catalog::Files;
+use crate::fetch::Submodules;
 use crate::plugin::ROOT_VARIABLE;
 use crate::{Candidate, Catalog};
 
@@ -17,17 +19,22 @@ const MOST_FILES: usize = 1000;
 const MOST_BYTES: u64 = 32 << 20;
 const MOST_DEAD: usize = 20;
 
-/// What ties `skill`, whose files are `own`, to its source. `None` if nothing does.
-pub(crate) fn survey(catalog: &Catalog, skill: &Candidate, own: &Folder) -> Result<Option<References>> {
+/// What ties `skill`, whose files are `own`, to its source. `None` if nothing does. Each unfetched submodule that a path
+/// may lead into is added to `reached`.
+pub(crate) fn survey(
+    catalog: &Catalog,
+    skill: &Candidate,
+    own: &Folder,
+    reached: &RefCell<Submodules>,
+) -> Result<Option<References>> {
     let (root, plugin) = catalog.plugin_around(&skill.path);
     // A signature covers one folder, and files that it does not cover must not pass for signed.
     let is_closed = own.files.contains_key(skillhold_model::SIGNATURE_FILE)
         || own.files.keys().any(|path| path.parts().next() == Some(SOURCE_FOLDER));
-    let nested =
-        catalog.nested_files(skill).filter(|_| !is_closed).map(|files| catalog.read_files(&files)).transpose()?;
+    let nested = if is_closed { None } else { catalog.read_nested(skill)? };
     let nested = nested.filter(|nested| is_a_whole(skill, own, nested));
     let found = References { root, plugin, nested: nested.is_some(), ..References::default() };
-    let mut survey = Survey { catalog, skill, is_closed, found, pending: Vec::new(), moves: false };
+    let mut survey = Survey { catalog, skill, is_closed, found, pending: Vec::new(), moves: false, reached };
     for (path, file) in &own.files {
         survey.read(&skill.path.join(path), file, true);
     }
@@ -60,11 +67,17 @@ struct Survey<'a> {
     pending: Vec<(RelPath, String)>,
     /// Whether a path to one of its own files depends on where the skill is.
     moves: bool,
+    reached: &'a RefCell<Submodules>,
 }
 
 impl SourceView for Survey<'_> {
     fn has(&self, path: &RelPath) -> bool {
-        self.catalog.snapshot.listing.has(path)
+        let snapshot = &self.catalog.snapshot;
+        let is_there = snapshot.listing.has(path);
+        if !is_there && !self.is_closed {
+            self.reached.borrow_mut().append(&mut (&snapshot.submodules_around(path) - &snapshot.submodules()));
+        }
+        is_there
     }
 
     fn skill_called(&self, name: &str) -> Option<RelPath> {
@@ -162,6 +175,10 @@ impl Survey<'_> {
         let mut copied = BTreeSet::new();
         let mut bytes = 0;
         while !self.pending.is_empty() {
+            // Sizes decide what is taken, and git tells them only of files that it has fetched. So all come at once.
+            let outside = self.pending.iter().filter(|(path, _)| self.found.sibling_of(path).is_none());
+            let likely = outside.filter_map(|(path, _)| Some(self.choices(path).next()?.1));
+            self.catalog.snapshot.measure(&Vec::from_iter(likely.flatten()))?;
             let mut round = Files::new();
             for (path, written) in std::mem::take(&mut self.pending) {
                 if self.found.sibling_of(&path).is_some() {
@@ -171,19 +188,22 @@ impl Survey<'_> {
                 if self.found.uses.iter().any(|known| path.is_under(known)) {
                     continue;
                 }
-                let fitting = |path: RelPath| {
-                    let mut files = self.catalog.files_at(&path).filter(|_| !self.is_closed)?;
+                let mut fitting = None;
+                for (path, mut files) in self.choices(&path) {
                     files.retain(|(path, _)| !copied.contains(path));
-                    let size: u64 = files.iter().map(|(_, entry)| entry.size).sum();
-                    (copied.len() + files.len() <= MOST_FILES && bytes + size <= MOST_BYTES)
-                        .then_some((path, files, size))
-                };
-                let Some((path, files, size)) =
-                    self.with_its_modules(&path).and_then(fitting).or_else(|| fitting(path))
-                else {
+                    if copied.len() + files.len() <= MOST_FILES {
+                        let size = self.catalog.snapshot.measure(&files)?;
+                        if bytes + size <= MOST_BYTES {
+                            fitting = Some((path, files, size));
+                            break;
+                        }
+                    }
+                }
+                let Some((path, files, size)) = fitting else {
                     self.give_up(&written);
                     continue;
                 };
+                self.reached.borrow_mut().append(&mut self.catalog.snapshot.submodules_for(&path));
                 bytes += size;
                 copied.extend(files.iter().map(|(path, _)| path.clone()));
                 round.extend(files);
@@ -195,6 +215,13 @@ impl Survey<'_> {
             }
         }
         Ok(())
+    }
+
+    /// What could be copied for `path`, the best first, each with its files.
+    fn choices(&self, path: &RelPath) -> impl Iterator<Item = (RelPath, Files)> {
+        let places = self.with_its_modules(path).into_iter().chain([path.clone()]).filter(|_| !self.is_closed);
+        let files = |path: RelPath| self.catalog.files_at(&path).map(|files| (path, files));
+        places.filter_map(files).filter(|(_, files)| files.len() <= MOST_FILES)
     }
 
     /// The folder of a script, which finds what is beside it in ways that no search can follow.

@@ -1,5 +1,6 @@
 //! The ways in which people write a source, and the one way in which we store it.
 
+mod default_host;
 mod private_url;
 mod reference;
 

@@ -2,52 +2,115 @@
 //!
 //! Content is read from objects and never checked out, so no line-end setting, filter or hook
 //! can change it. Git only ever reads a mirror: it fetches into a [`Quarantine`].
+//!
+//! A mirror has all the trees of each of its commits, and of their files only those that were asked for. It names no
+//! server, so git never goes for a missing file by itself.
 
-mod fetch;
+mod access;
+mod history;
+mod lfs;
+mod objects;
 mod quarantine;
+mod tags;
+mod transfer;
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::io::{BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
+use std::time::Duration;
 
-use skillhold_model::{Code, Digest, Error, RelPath, Result, err};
+use skillhold_model::{Code, Digest, Error, Result, err};
 use skillhold_store::disk::{self, FileLock};
-use skillhold_store::{Blob, Spool};
 
-use self::fetch::Fetch;
+use self::access::Access;
+pub(super) use self::lfs::Pointer;
+pub(super) use self::objects::{EntryKind, Sizes, TreeEntry};
 use self::quarantine::{Quarantine, REFS};
-use super::listing::{Bytes, FileEntry, Listing, ListingNode};
-use super::{Fetcher, offline};
-use crate::git::replace_file;
-use crate::git::{Commit, git, is_hex, output, spawn};
+pub(crate) use self::tags::Tags;
+use self::transfer::{REMOTE, Transfer};
+use super::offline;
+use crate::Progress;
+use crate::git::{Commit, GitHubHosts, ObjectFormat, create_bare, git, is_hex, output, spawn};
 use crate::source::PrivateUrl;
-
-/// The commit of each tag.
-pub(crate) type Tags = std::collections::BTreeMap<String, Commit>;
-
-/// The file of a mirror that lists the tags which its repository had when it was last asked.
-const TAGS: &str = "known-tags";
 
 // Git's exit code does not tell these answers of a server from other failures. Each has a space, so no URL holds one.
 const NO_SHALLOW_FETCH: [&str; 1] = ["does not support shallow"];
 const NOT_SERVED: [&str; 4] = ["couldn't find remote ref", "not our ref", "unadvertised object", "annot obtain"];
+const OTHER_FORMAT: [&str; 3] = ["mismatched algorithms", "repository's object format", "does not support algorithm"];
+
+/// Where all of a repository is likely to be wanted, its smaller files come with its first commit, which saves a round
+/// trip. One that turns out to have more of them than this is fetched like any other.
+const MOST_BYTES_UNASKED: u64 = 16 << 20;
+
+/// The user's settings for all servers.
+#[derive(Debug, Clone)]
+pub(super) struct Connection {
+    /// The folder of all mirrors.
+    pub mirrors: PathBuf,
+    pub is_offline: bool,
+    pub is_interactive: bool,
+    pub timeout: Result<Duration>,
+    pub github_hosts: GitHubHosts,
+    pub names_ssh_program: bool,
+}
+
+/// Which files come with a commit, from a server that can leave any out.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Files {
+    None,
+    Small,
+    /// Those that the mirror's own commits do not have.
+    New,
+    /// Also those of its own commits.
+    All,
+}
 
 #[derive(Debug, Clone)]
 pub(crate) struct Mirror {
     url: String,
     private_url: PrivateUrl,
     folder: PathBuf,
+    /// Whether the repository is on this machine.
+    is_near: bool,
+    access: Access,
+    connection: Connection,
+}
+
+pub(super) fn folder_for(mirrors: &Path, url: &str) -> PathBuf {
+    mirrors.join(format!("{:.32}", Digest::of(url)))
 }
 
 impl Mirror {
-    pub(crate) fn new(mirrors: &Path, url: &str, private_url: &PrivateUrl) -> Self {
-        let folder = mirrors.join(format!("{:.32}", Digest::of(url)));
-        Self { url: url.to_owned(), private_url: private_url.clone(), folder }
+    pub(super) fn new(url: &str, private_url: &PrivateUrl, is_near: bool, connection: Connection) -> Self {
+        Self {
+            url: url.to_owned(),
+            private_url: private_url.clone(),
+            folder: folder_for(&connection.mirrors, url),
+            is_near,
+            access: Access::new(url, &connection.github_hosts, connection.is_interactive, connection.names_ssh_program),
+            connection,
+        }
     }
 
-    pub(crate) fn folder(&self) -> &Path {
-        &self.folder
+    /// The mirror of the repository at `url`, with the same settings.
+    pub(super) fn beside(&self, url: &str, is_near: bool) -> Self {
+        Self::new(url, &PrivateUrl::default(), is_near, self.connection.clone())
+    }
+
+    pub(super) fn url(&self) -> &str {
+        &self.url
+    }
+
+    pub(super) fn is_near(&self) -> bool {
+        self.is_near
+    }
+
+    /// A repository on this machine needs no network.
+    pub(crate) fn is_offline(&self) -> bool {
+        self.connection.is_offline && !self.is_near
+    }
+
+    fn require_network(&self) -> Result<()> {
+        if self.is_offline() { Err(offline(&format!("a file of {}", self.url))) } else { Ok(()) }
     }
 
     /// Whether a fetch has ever succeeded, which shows that the URL is a repository.
@@ -56,9 +119,7 @@ impl Mirror {
     }
 
     fn git(&self) -> Command {
-        let mut command = git();
-        command.arg("--git-dir").arg(&self.folder);
-        command
+        git_in(&self.folder)
     }
 
     /// The object id that `revision` names in the mirror.
@@ -72,15 +133,19 @@ impl Mirror {
     }
 
     /// The commit that `reference` names now, or named at the last fetch when offline.
-    pub(crate) fn resolve(&self, reference: &str, fetcher: &Fetcher<'_>) -> Result<Commit> {
+    pub(super) fn resolve(&self, reference: &str, files: Files, progress: Option<&dyn Progress>) -> Result<Commit> {
         let is_full_id = reference.len() >= 40 && is_hex(reference);
-        if let Some(commit) = is_full_id.then(|| self.commit(reference)).flatten() {
+        if let Some(commit) = (is_full_id && self.is_filled()).then(|| self.commit(reference)).flatten() {
             return Ok(commit);
         }
-        if fetcher.offline {
+        if self.is_offline() {
             return self.known(reference).ok_or_else(|| offline(&format!("`{reference}` of {}", self.url)));
         }
-        self.again_if_damaged(|| self.fetch_reference(reference, fetcher))
+        // To a repository of the other format, an id is only the name of a ref.
+        if is_full_id && reference.len() == 64 && !self.is_filled() {
+            self.set_format(ObjectFormat::Sha256)?;
+        }
+        self.again_if_damaged(|| self.fetch_reference(reference, files, progress))
     }
 
     /// The commit that `reference` named at the last fetch.
@@ -88,7 +153,7 @@ impl Mirror {
         self.commit(&kept_as(reference)).or_else(|| may_be_id(reference).then(|| self.commit(reference)).flatten())
     }
 
-    fn fetch_reference(&self, reference: &str, fetcher: &Fetcher<'_>) -> Result<Commit> {
+    fn fetch_reference(&self, reference: &str, files: Files, progress: Option<&dyn Progress>) -> Result<Commit> {
         let missing = || {
             let message = match reference {
                 "HEAD" => format!("{} has no default branch with a commit", self.url),
@@ -96,66 +161,83 @@ impl Mirror {
             };
             Error::new(Code::NotFound, message)
         };
-        let refspec = format!("+{reference}:{}", kept_as(reference));
-        let mut fetched = self.fetch(&["--depth=1"], &[&refspec], fetcher);
-        if fetched.as_ref().is_err_and(|error| says(error, &NO_SHALLOW_FETCH)) {
-            fetched = self.fetch(&[], &[&refspec], fetcher);
-        }
+        // A server sends files as changes to those of the commits that we have, which a mirror may lack.
+        let files = if files == Files::Small && self.is_filled() { Files::None } else { files };
+        let fetch = |files| self.fetch_tips(&[&format!("+{reference}:{}", kept_as(reference))], files, progress);
+        let fetched = match fetch(files) {
+            Err(error) if error.code == Code::LimitExceeded => fetch(Files::None),
+            fetched => fetched,
+        };
         match fetched {
             Ok(()) => self.known(reference).ok_or_else(missing),
             Err(error) if !says(&error, &NOT_SERVED) => Err(error),
             // A server may not serve a commit by its id, and never by a short one.
             Err(_) if may_be_id(reference) => {
-                self.fetch_history(fetcher)?;
+                self.fetch_all_branches(files, progress)?;
                 self.commit(reference).ok_or_else(missing)
             }
             Err(_) => Err(missing()),
         }
     }
 
-    /// The repository's tags, or when offline those of the last fetch.
-    pub(crate) fn tags(&self, fetcher: &Fetcher<'_>) -> Result<Tags> {
-        let list = self.folder.join(TAGS);
-        if !fetcher.offline {
-            let fetch = |options: &[&str]| self.fetch_apart(options, &["+refs/tags/*:refs/tags/*"], fetcher);
-            let quarantine = match fetch(&["--depth=1"]) {
-                Err(error) if says(&error, &NO_SHALLOW_FETCH) => fetch(&[])?,
-                // Git fails without a word where there is no tag at all.
-                Err(error) if error.code == Code::Git && error.message.ends_with(": ") => return Ok(Tags::new()),
-                fetched => fetched?,
-            };
-            let arguments = ["for-each-ref", "--format=%(refname:strip=2) %(objectname) %(*objectname)", "refs/tags"];
-            let names = output(git().arg("--git-dir").arg(quarantine.path()).args(arguments))?;
-            let lock = self.lock()?;
-            quarantine.migrate(&lock)?;
-            replace_file(&list, &String::from_utf8_lossy(&names))?;
-        }
-        let names = disk::if_present(fs_err::read_to_string(list))?.unwrap_or_default();
-        // An annotated tag has its own id before that of its commit.
-        let tag =
-            |line: &str| Some((line.split(' ').next()?.to_owned(), line.split_whitespace().last()?.parse().ok()?));
-        Ok(names.lines().filter_map(tag).collect())
+    /// Brings in the commits that `refspecs` name, without their parents where the server can leave those out.
+    fn fetch_tips(&self, refspecs: &[&str], files: Files, progress: Option<&dyn Progress>) -> Result<()> {
+        self.fetch_to_depth("--depth=1", refspecs, files, progress)
     }
 
     /// Brings in the commits of every branch and tag.
-    pub(crate) fn fetch_history(&self, fetcher: &Fetcher<'_>) -> Result<()> {
+    fn fetch_all_branches(&self, files: Files, progress: Option<&dyn Progress>) -> Result<()> {
+        let files = if files == Files::Small { Files::None } else { files };
+        let refspecs = ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"];
         // This depth is git's word for "all", and unlike `--unshallow` suits any mirror.
-        let shallow = self.folder.join("shallow").exists();
-        let depth: &[&str] = if shallow { &["--depth=2147483647"] } else { &[] };
-        self.fetch(depth, &["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"], fetcher)
+        self.fetch_to_depth("--depth=2147483647", &refspecs, files, progress)
+    }
+
+    fn fetch_to_depth(
+        &self,
+        depth: &str,
+        refspecs: &[&str],
+        files: Files,
+        progress: Option<&dyn Progress>,
+    ) -> Result<()> {
+        match self.fetch(&[depth], refspecs, files, progress) {
+            // A plain web server. With a filter, git would start another fetch for each object that it looks for there.
+            Err(error) if says(&error, &NO_SHALLOW_FETCH) => {
+                self.fetch(&[], refspecs, if files == Files::All { files } else { Files::New }, progress)
+            }
+            fetched => fetched,
+        }
     }
 
     /// The mirror is locked before and after, and never while a server is waited for.
-    fn fetch(&self, options: &[&str], refspecs: &[&str], fetcher: &Fetcher<'_>) -> Result<()> {
-        self.fetch_apart(options, refspecs, fetcher)?.migrate(&self.lock()?)
+    fn fetch(&self, options: &[&str], refspecs: &[&str], files: Files, progress: Option<&dyn Progress>) -> Result<()> {
+        let arguments = fetch_arguments(files, options, refspecs);
+        let mut may_switch = true;
+        loop {
+            let create = if files == Files::All { Quarantine::empty } else { Quarantine::borrowing };
+            let quarantine = create(&self.folder, &self.lock()?)?;
+            let most_bytes = (files == Files::Small).then_some(MOST_BYTES_UNASKED);
+            match (Transfer { most_bytes, progress, ..Transfer::new(self, quarantine.path(), &arguments) }).run() {
+                Err(error) if may_switch && says(&error, &OTHER_FORMAT) => {
+                    self.set_format(quarantine.format.other())?
+                }
+                fetched => return fetched.and_then(|()| quarantine.migrate(&self.lock()?)),
+            }
+            may_switch = false;
+        }
     }
 
-    fn fetch_apart(&self, options: &[&str], refspecs: &[&str], fetcher: &Fetcher<'_>) -> Result<Quarantine<'_>> {
-        let quarantine = Quarantine::create(&self.folder, &self.lock()?)?;
-        // Git would put its own paths behind a query, and write it to its files.
-        let remote = self.private_url.expose().filter(|url| !url.contains('?')).unwrap_or(&self.url);
-        Fetch { url: &self.url, remote, into: quarantine.path(), options, refspecs }.run(fetcher)?;
-        Ok(quarantine)
+    /// What the mirror has in another format is of a repository that has been replaced.
+    fn set_format(&self, format: ObjectFormat) -> Result<()> {
+        let lock = self.lock()?;
+        if ObjectFormat::of(&self.folder) == format {
+            return Ok(());
+        }
+        if self.is_filled() {
+            self.discard(&lock)?;
+        }
+        create_bare(&self.folder)?;
+        format.set(&self.folder)
     }
 
     fn lock(&self) -> Result<FileLock> {
@@ -169,18 +251,19 @@ impl Mirror {
             if error.code == Code::Timeout || !self.folder.exists() {
                 return Err(error);
             }
-            let check = spawn(self.git().args(["fsck", "--no-dangling", "--connectivity-only"]))?;
-            if check.wait_with_output()?.status.success() {
+            // With this, a file that was never fetched is no damage. The check itself fetches nothing.
+            let mut check = self.git();
+            check.args(PARTIAL).args(["fsck", "--no-dangling", "--connectivity-only"]);
+            if spawn(&mut check)?.wait_with_output()?.status.success() {
                 return Err(error);
             }
-            self.discard()?;
+            self.discard(&self.lock()?)?;
             attempt()
         })
     }
 
     /// It is only a cache. It is moved first, so that a kill leaves none of it in place.
-    fn discard(&self) -> Result<()> {
-        let _lock = self.lock()?;
+    fn discard(&self, _lock: &FileLock) -> Result<()> {
         let discarded = self.folder.with_extension("damaged");
         disk::remove(&discarded)?;
         disk::if_present(fs_err::rename(&self.folder, &discarded))?;
@@ -189,88 +272,32 @@ impl Mirror {
 
     /// Discards a mirror that lacks an object, and returns the error that says so.
     fn damaged(&self) -> Error {
-        let hint = match self.discard() {
+        let hint = match self.lock().and_then(|lock| self.discard(&lock)) {
             Ok(()) => "it has been deleted; run the command again".to_owned(),
             Err(_) => format!("delete {} and run the command again", self.folder.display()),
         };
         err!(Git, "the cached mirror of {} is damaged", self.url).hint(hint)
     }
+}
 
-    /// The commits up to `head` that changed `path`, newest first.
-    pub(crate) fn history(&self, head: &Commit, path: &RelPath, most: usize) -> Result<Vec<Commit>> {
-        let mut command = self.git();
-        command.args(["rev-list", &format!("--max-count={most}"), head.as_str(), "--"]);
-        let ids = output(command.args((!path.is_root()).then(|| path.as_str())))?;
-        String::from_utf8_lossy(&ids).lines().map(str::parse).collect()
-    }
+/// Says that the server keeps what a repository lacks. Without the second, git would write both to its files.
+const PARTIAL: [&str; 4] =
+    ["-c", "remote.skillhold.promisor=true", "-c", "remote.skillhold.partialclonefilter=blob:none"];
 
-    /// The newest commit that the branch at `head` had at the time `cutoff`, as far as the mirror goes back.
-    pub(crate) fn last_before(&self, head: &Commit, cutoff: jiff::Timestamp) -> Result<Option<Commit>> {
-        let before = format!("--min-age={}", cutoff.as_second());
-        let id =
-            output(self.git().args(["rev-list", "--max-count=1", "--first-parent", &before, head.as_str(), "--"]))?;
-        String::from_utf8_lossy(&id).lines().next().map(str::parse).transpose()
-    }
+fn fetch_arguments<'a>(files: Files, options: &[&'a str], refspecs: &[&'a str]) -> Vec<&'a str> {
+    let (settings, filter): (&[&str], &[&str]) = match files {
+        Files::None => (&PARTIAL, &["--filter=blob:none"]),
+        Files::Small => (&PARTIAL, &["--filter=blob:limit=1m"]),
+        Files::New | Files::All => (&[], &[]),
+    };
+    let fetch = ["fetch", "--progress", "--no-tags", "--no-recurse-submodules", "--update-shallow"];
+    [settings, &fetch, filter, options, &["--", REMOTE], refspecs].concat()
+}
 
-    /// Whether `older` is `newer`, or is known to be in its history.
-    pub(crate) fn leads_to(&self, older: &Commit, newer: &Commit) -> bool {
-        output(self.git().args(["merge-base", "--is-ancestor", older.as_str(), newer.as_str()])).is_ok()
-    }
-
-    pub(crate) fn list(&self, commit: &Commit, spool: &mut Spool) -> Result<Listing> {
-        let rows = output(self.git().args(["ls-tree", "-r", "-z", "-l", "--full-tree", commit.as_str()]));
-        let rows = rows.map_err(|_| self.damaged())?;
-        let mut listing = Listing::default();
-        let mut links = Vec::new();
-        for row in rows.split(|byte| *byte == 0) {
-            let mut halves = row.splitn(2, |byte| *byte == b'\t');
-            let (Some(facts), Some(name)) = (halves.next(), halves.next()) else { continue };
-            match String::from_utf8_lossy(facts).split_whitespace().collect::<Vec<_>>()[..] {
-                ["120000", _, id, size] if size.len() < 5 => links.push((name, id.to_owned())),
-                [mode, "blob", id, size] => {
-                    let size = size.parse().map_err(|_| self.damaged())?;
-                    let bytes = Bytes::Object(id.into());
-                    listing.insert(name, ListingNode::File(FileEntry { executable: mode == "100755", size, bytes }))?;
-                }
-                _ => listing.insert(name, ListingNode::LeftOut("is a git submodule".into()))?,
-            }
-        }
-        let targets = self.read(links.iter().map(|(_, id)| id.as_str()).collect(), spool)?;
-        for (name, id) in &links {
-            let target = targets.get(id.as_str()).map(Blob::read).transpose()?.unwrap_or_default();
-            listing.insert(name, ListingNode::Link(String::from_utf8_lossy(&target).into_owned()))?;
-        }
-        Ok(listing)
-    }
-
-    /// Reads the objects `ids` into `spool` with one process.
-    pub(crate) fn read<'a>(&self, ids: BTreeSet<&'a str>, spool: &mut Spool) -> Result<BTreeMap<&'a str, Blob>> {
-        if ids.is_empty() {
-            return Ok(BTreeMap::new());
-        }
-        let mut command = self.git();
-        command.args(["cat-file", "--batch", "--buffer"]).stdin(Stdio::piped()).stderr(Stdio::null());
-        let mut child = spawn(&mut command)?;
-        let lost = || self.damaged();
-        let (mut input, output) = child.stdin.take().zip(child.stdout.take()).ok_or_else(lost)?;
-        let request: String = ids.iter().flat_map(|id| [id, "\n"]).collect();
-        let blobs = std::thread::scope(|threads| {
-            // Git answers while it is still being asked; one thread for both would deadlock.
-            threads.spawn(move || input.write_all(request.as_bytes()));
-            let mut output = BufReader::with_capacity(128 * 1024, output);
-            let mut next = || -> Result<Blob> {
-                let mut header = String::new();
-                output.read_line(&mut header)?;
-                let size = header.split_whitespace().nth(2).and_then(|size| size.parse().ok());
-                let blob = spool.append(output.by_ref().take(size.ok_or_else(lost)?))?;
-                output.read_exact(&mut [0]).map_err(|_| lost())?;
-                Ok(blob)
-            };
-            ids.iter().map(|id| Ok((*id, next()?))).collect()
-        });
-        child.wait()?;
-        blobs
-    }
+fn git_in(repository: &Path) -> Command {
+    let mut command = git();
+    command.arg("--git-dir").arg(repository);
+    command
 }
 
 fn says(error: &Error, phrases: &[&str]) -> bool {

@@ -10,7 +10,8 @@ use skillhold_model::{OrLog, Result};
 use skillhold_store::disk::{self, FileLock};
 use tempfile::TempDir;
 
-use crate::git::{create_bare, replace_file};
+use super::lfs::LFS;
+use crate::git::{ObjectFormat, create_bare, replace_file};
 
 /// The folder of a mirror that has a ref for each thing that was asked for.
 pub(super) const REFS: &str = "refs/skillhold";
@@ -25,12 +26,14 @@ const SHALLOW: &str = "shallow";
 pub(super) struct Quarantine<'a> {
     mirror: &'a Path,
     folder: TempDir,
+    pub format: ObjectFormat,
     shallow_before: BTreeSet<String>,
     _in_use: FileLock,
 }
 
 impl<'a> Quarantine<'a> {
-    pub(super) fn create(mirror: &'a Path, _mirror_lock: &FileLock) -> Result<Self> {
+    /// One that knows nothing of the mirror, so that a server sends all that it is asked for.
+    pub(super) fn empty(mirror: &'a Path, _mirror_lock: &FileLock) -> Result<Self> {
         create_bare(mirror)?;
         let incoming = mirror.join(INCOMING);
         disk::create_cache_dirs(&incoming)?;
@@ -39,11 +42,21 @@ impl<'a> Quarantine<'a> {
         let folder = tempfile::tempdir_in(&incoming)?;
         let in_use = FileLock::exclusive(&folder.path().join(IN_USE), || ())?;
         create_bare(folder.path())?;
-        fs_err::write(folder.path().join("objects/info/alternates"), "../../../objects\n")?;
+        let format = ObjectFormat::of(mirror);
+        if format != ObjectFormat::Sha1 {
+            format.set(folder.path())?;
+        }
+        Ok(Self { mirror, folder, format, shallow_before: BTreeSet::new(), _in_use: in_use })
+    }
+
+    /// One that has all that the mirror has.
+    pub(super) fn borrowing(mirror: &'a Path, mirror_lock: &FileLock) -> Result<Self> {
+        let empty = Self::empty(mirror, mirror_lock)?;
+        fs_err::write(empty.path().join("objects/info/alternates"), "../../../objects\n")?;
         let shallow_before = read_shallow(mirror)?;
-        write_shallow(folder.path(), &shallow_before)?;
-        copy_refs(mirror, folder.path())?;
-        Ok(Self { mirror, folder, shallow_before, _in_use: in_use })
+        write_shallow(empty.path(), &shallow_before)?;
+        copy_refs(mirror, empty.path())?;
+        Ok(Self { shallow_before, ..empty })
     }
 
     pub(super) fn path(&self) -> &Path {
@@ -67,17 +80,24 @@ impl<'a> Quarantine<'a> {
         entries(&self.path().join(REFS))?.iter().try_for_each(|file| self.move_to_mirror(file))
     }
 
-    fn move_to_mirror(&self, file: &Path) -> Result<()> {
+    pub(super) fn move_to_mirror(&self, file: &Path) -> Result<()> {
         let target = self.mirror.join(file.strip_prefix(self.path()).unwrap_or(file));
         target.parent().map_or(Ok(()), disk::create_cache_dirs)?;
         Ok(fs_err::rename(file, target)?)
     }
 }
 
-/// How many bytes of objects the repository at `folder` holds. A fetch may be at work there.
-pub(super) fn object_bytes(folder: &Path) -> u64 {
-    let files = object_files(folder).unwrap_or_default();
-    files.iter().filter_map(|file| file.metadata().ok()).map(|metadata| metadata.len()).sum()
+/// How many bytes of objects and of large files the repository at `folder` holds. A fetch may be at work there.
+pub(super) fn received_bytes(folder: &Path) -> u64 {
+    bytes_in(&folder.join("objects")) + bytes_in(&folder.join(LFS))
+}
+
+fn bytes_in(folder: &Path) -> u64 {
+    let size = |path: &PathBuf| match path.symlink_metadata() {
+        Ok(metadata) if metadata.is_dir() => bytes_in(path),
+        metadata => metadata.map_or(0, |metadata| metadata.len()),
+    };
+    entries(folder).unwrap_or_default().iter().map(size).sum()
 }
 
 /// The packs and the loose objects of the repository at `folder`.
