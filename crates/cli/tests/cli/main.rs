@@ -32,6 +32,7 @@ mod reading;
 mod real;
 mod recovery;
 mod releases;
+mod repositories;
 mod risk;
 mod routed;
 mod serve;

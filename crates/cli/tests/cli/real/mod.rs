@@ -4,6 +4,7 @@
 mod authoring;
 mod data;
 mod evolution;
+mod forge;
 mod hosts;
 mod kernel;
 mod npm;

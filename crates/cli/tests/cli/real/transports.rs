@@ -8,14 +8,39 @@ use crate::world::{Run, World};
 impl World {
     /// Makes an authority, `ca.pem`, and its certificate for 127.0.0.1: `cert.pem` and `key.pem`.
     pub(super) fn certify(&self) {
+        self.certify_as("IP:127.0.0.1");
+    }
+
+    /// The same for other `names`.
+    pub(super) fn certify_as(&self, names: &str) {
         let new_key = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2";
         for words in [
             "-subj /CN=authority -keyout ca.key -out ca.pem",
-            "-subj /CN=server -keyout key.pem -out cert.pem -CA ca.pem -CAkey ca.key \
-         -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:false",
+            &format!(
+                "-subj /CN=server -keyout key.pem -out cert.pem -CA ca.pem -CAkey ca.key \
+                 -addext subjectAltName={names} -addext basicConstraints=CA:false"
+            ),
         ] {
             self.tool("openssl", &format!("{new_key} {words}").split_whitespace().collect::<Vec<_>>());
         }
+    }
+
+    /// Makes `user-key`, and the settings with which `ssh` reaches an sshd of this world that has `server_settings`.
+    /// Returns the path of the former.
+    pub(super) fn set_up_ssh(&self, server_settings: &str) -> String {
+        let root = self.root.display();
+        for key in ["host-key", "user-key"] {
+            self.tool("ssh-keygen", &["-q", "-t", "ed25519", "-N", "", "-f", key]);
+        }
+        let server = format!("HostKey {root}/host-key\nStrictModes no\nAcceptEnv GIT_PROTOCOL\n{server_settings}");
+        self.write("sshd_config", server);
+        // The server speaks on the client's pipe, so no port is opened.
+        let client = format!(
+            "ProxyCommand /usr/sbin/sshd -i -f {root}/sshd_config\nIdentityFile {root}/user-key\n\
+             UserKnownHostsFile {root}/known\nStrictHostKeyChecking accept-new\nBatchMode yes\n"
+        );
+        self.write("ssh_config", client);
+        format!("{root}/ssh_config")
     }
 }
 
@@ -25,22 +50,10 @@ fn git_over_ssh() {
     let world = World::with_kit(&["a"]);
     world.commit("kit");
     let root = world.root.display();
-    for key in ["host-key", "user-key"] {
-        world.tool("ssh-keygen", &["-q", "-t", "ed25519", "-N", "", "-f", key]);
-    }
-    world.write(
-        "sshd_config",
-        format!("HostKey {root}/host-key\nAuthorizedKeysFile {root}/user-key.pub\nStrictModes no\n"),
-    );
-    // The server speaks on the client's pipe, so no port is opened.
-    let client = format!(
-        "ProxyCommand /usr/sbin/sshd -i -f {root}/sshd_config\nIdentityFile {root}/user-key\n\
-         UserKnownHostsFile {root}/known\nStrictHostKeyChecking accept-new\nBatchMode yes\n"
-    );
-    world.write("ssh_config", client);
+    let settings = world.set_up_ssh(&format!("AuthorizedKeysFile {root}/user-key.pub\n"));
     for source in [format!("ssh://localhost{root}/kit"), format!("localhost:{root}/kit")] {
         let mut add = world.command(&format!("add {source} -a codex -y"));
-        Run::of(add.env("GIT_SSH_COMMAND", format!("ssh -F {root}/ssh_config"))).exits(0);
+        Run::of(add.env("GIT_SSH_COMMAND", format!("ssh -F {settings}"))).exits(0);
         assert_eq!(world.tree("project/.agents/skills"), world.tree("kit/skills"));
         world.run("undo -y").exits(0);
     }
