@@ -49,6 +49,8 @@ impl fmt::Display for Amount {
             Self::Seconds(seconds @ 1.0..) => write!(f, "{} s", rounded(seconds)),
             Self::Seconds(seconds) => write!(f, "{} ms", rounded(seconds * 1e3)),
             Self::Mebibytes(size) => write!(f, "{size:.0} MiB"),
+            Self::Bytes(size @ 1e6..) => write!(f, "{} MB", rounded(size / 1e6)),
+            Self::Bytes(size @ 1e4..) => write!(f, "{} kB", rounded(size / 1e3)),
             Self::Bytes(size) => write!(f, "{size:.0} B"),
             Self::Rate(rate) => write!(f, "{rate:.0} a second"),
             Self::Share(share) => write!(f, "{:.1}%", share * 100.0),

@@ -8,6 +8,7 @@ mod check;
 mod crowd;
 mod evolve;
 mod figure;
+mod git;
 mod hook;
 mod install;
 mod ranking;
@@ -31,8 +32,9 @@ const KEEP_TEXT: &str = "[[rule]]\ncapability = 'telemetry.usage.record'\ndecisi
 type Measure = fn(&Setup) -> BenchResult<Vec<Figure>>;
 
 /// Each part's name and heading.
-const PARTS: [(&str, &str, Measure); 10] = [
+const PARTS: [(&str, &str, Measure); 11] = [
     ("install", "Installing", install::measure),
+    ("git", "Fetching from git", git::measure),
     ("route", "Routing", route::measure),
     ("hook", "The prompt hook", hook::measure),
     ("ranking", "Ranking under strain", ranking::measure),
