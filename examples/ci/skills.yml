@@ -20,6 +20,9 @@ jobs:
 
       - name: The lock matches the manifest, and its sources still have those bytes
         run: skillhold sync --locked --yes
+        env:
+          # For private sources: a token that can read them. Public ones need none.
+          GH_TOKEN: ${{ secrets.SKILLS_TOKEN }}
       - name: No committed skill differs from the lock
         run: skillhold status
       - name: Get the advisories that dependencies are checked against
