@@ -91,7 +91,7 @@ impl Resolver<'_> {
                 let rename = if selector.name() == Some(name) { String::new() } else { format!(" --as {name}") };
                 format!("{} keeps it at its last version", command(format!("add '{pinned}' -s {selector}{rename}")))
             }
-            None => format!("{} shows what the source has", command(format!("add {source} --list"))),
+            None => format!("{} shows what the source has", command(format!("add {} --list", source.quoted()))),
         };
         format!("{} drops it, and {other_way}", command(format!("remove {name}")))
     }

@@ -92,7 +92,7 @@ pub struct MovedSkill {
 impl SourceChanges {
     pub fn sentences(&self, scope: &Scope) -> Vec<String> {
         let Self { source, new, moved, deleted } = self;
-        let add = scope.command(&format!("add {source} -s NAME"));
+        let add = scope.command(&format!("add {} -s NAME", source.quoted()));
         let moves = moved.iter().map(|MovedSkill { name, to, .. }| format!("{name} to {to}"));
         let sentences = [
             (!new.is_empty())

@@ -75,7 +75,7 @@ fn succeed(old: &SkillRequest, successors: Successors, state: &State, goals: &mu
     let is_taken = |name: &&SkillName| state.wanted(name).is_some_and(|other| other.source != old.source);
     if let Some(name) = successors.keys().find(is_taken) {
         let message = format!("it has become `{name}`, and another skill here has that name");
-        let hint = format!("remove it, and run `skillhold add {} -s {name} --as NAME`", old.source);
+        let hint = format!("remove it, and run `skillhold add {} -s {name} --as NAME`", old.source.quoted());
         return Err(Error::new(Code::NameTaken, message).hint(hint));
     }
     let names = successors.keys().cloned().collect();

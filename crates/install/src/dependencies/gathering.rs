@@ -117,7 +117,8 @@ impl Linking<'_, '_> {
         };
         let which =
             request.plugin().map_or_else(|| format!("-s {}", request.skill), |plugin| format!("--plugin {plugin}"));
-        let without = self.linker.resolver.fetcher.scope.command(&format!("add {} {which} --no-deps", request.source));
+        let without =
+            self.linker.resolver.fetcher.scope.command(&format!("add {} {which} --no-deps", request.source.quoted()));
         Err(err!(Dependency, "it is needed as it is by {}", some_of(&losers, 5))
             .hint(format!("name those too; or {without} lets `{first}` do without")))
     }
@@ -249,6 +250,7 @@ fn check_identity(name: &SkillName, request: &SkillRequest, pin: &Pin, needer: &
         return Ok(());
     }
     Err(err!(NameTaken, "another of that name is installed, from {}", request.source).hint(format!(
-        "`skillhold add {meant} -s {name} --as NAME` installs the right one beside it; with `--no-deps`, that one stands in"
+        "`skillhold add {} -s {name} --as NAME` installs the right one beside it; with `--no-deps`, that one stands in",
+        meant.quoted()
     )))
 }

@@ -1,6 +1,7 @@
 //! Git submodules, which are fetched only for a skill that needs them.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use skillhold_model::{Error, OrLog, RelPath, Result, err, public_url};
 use skillhold_store::Spool;
@@ -9,7 +10,7 @@ use super::mirror::{Files, Mirror};
 use super::snapshot::GitFiles;
 use super::tree::{Interest, Tree};
 use super::{Listing, Snapshot};
-use crate::{Commit, Location, Source};
+use crate::{Commit, Source};
 
 pub(super) const GITMODULES: &str = ".gitmodules";
 /// A submodule may have submodules, and even be its own.
@@ -54,16 +55,16 @@ impl Submodule {
         let url = url.ok_or_else(|| err!(BadSource, "its URL leads out of the host of its repository"))?;
         // It passes the checks that any source must, and is then given to git as its author wrote it.
         let source: Source = if url.starts_with("http") { format!("git+{url}") } else { url.clone() }.parse()?;
-        let is_near = source.is_near() || source.is_shorthand(&url);
+        // To git, all that has no colon before its first slash is a path, even `owner/repo` and `example.com/repo`.
+        let is_path = url.split('/').next().is_none_or(|first| !first.contains(':'));
+        let is_near = is_path || source.is_near();
         if is_near && !holder.is_near() {
             return Err(err!(BadSource, "it is on this machine, and a source from elsewhere may not name that"));
         }
-        match &source.location {
-            Location::Local(path) if !std::path::Path::new(path).is_absolute() => {}
-            _ if source.is_shorthand(&url) || source.reference.is_some() => {}
-            _ => return Ok(holder.beside(&public_url::of_repository(&url), is_near)),
+        if is_path && !Path::new(&url).is_absolute() {
+            return Err(err!(BadSource, "its URL is a path that starts neither with `./` or `../` nor at the root"));
         }
-        Err(err!(BadSource, "its URL is not that of a repository"))
+        Ok(holder.beside(&public_url::of_repository(&url), is_near))
     }
 }
 

@@ -7,7 +7,7 @@ use crate::Network;
 
 impl Source {
     /// Whether `typed`, which was read as this source, is `owner/repo` with no host.
-    pub fn is_shorthand(&self, typed: &str) -> bool {
+    fn is_shorthand(&self, typed: &str) -> bool {
         let names_no_host = typed.split('/').next().is_some_and(|first| !first.contains(['.', ':']));
         names_no_host && matches!(&self.location, Location::Git(url) if url.starts_with(GITHUB))
     }

@@ -49,6 +49,11 @@ impl Source {
         as_range(self.reference.as_deref()?)
     }
 
+    /// As it must be typed in a shell, to which the signs of a range mean something.
+    pub fn quoted(&self) -> String {
+        if self.is_ranged() { format!("'{self}'") } else { self.to_string() }
+    }
+
     /// Whether its ref can only be a range.
     pub(crate) fn is_ranged(&self) -> bool {
         let cannot_be_name = |reference: &str| !is_name(reference) || reference.starts_with(OPERATORS);

@@ -107,6 +107,7 @@ fn a_source_from_the_network_cannot_name_a_submodule_on_this_machine() {
         (folder.clone(), "on this machine"),
         ("~/lib".to_owned(), "on this machine"),
         ("acme/lib".to_owned(), "on this machine"),
+        ("vendor.d/lib".to_owned(), "on this machine"),
         (format!("../../../../..{folder}"), "leads out of the host"),
         ("ext::true".to_owned(), "is not a source"),
     ] {

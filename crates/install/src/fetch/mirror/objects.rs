@@ -17,7 +17,8 @@ use crate::git::{Commit, answer_to, output, spawn};
 pub(in crate::fetch) type Sizes = HashMap<String, u64>;
 
 const SIZES: &str = "--batch-check=%(objectname) %(objectsize)";
-/// What git says to a list of files where the server has left them out, or where it is older than 2.29.
+/// What git says to a list of files where the server has left them out, or where it is older than 2.29
+/// and prints its usage, of which only the end is quoted.
 const NO_SINGLE_FILES: [&str; 3] = ["did not send all necessary objects", "usage: git fetch", "--ipv4 "];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
