@@ -203,6 +203,10 @@ impl Mirror {
         match self.fetch(&[depth], refspecs, files, progress) {
             // A plain web server. With a filter, git would start another fetch for each object that it looks for there.
             Err(error) if says(&error, &NO_SHALLOW_FETCH) => {
+                // It cannot add to a history that an earlier server has cut short.
+                if self.folder.join("shallow").exists() {
+                    self.discard(&self.lock()?)?;
+                }
                 self.fetch(&[], refspecs, if files == Files::All { files } else { Files::New }, progress)
             }
             fetched => fetched,
