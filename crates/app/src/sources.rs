@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use skillhold_install::{ArchivePolicy, Catalog, Network, Resolver, Selector, Snapshot, Source};
+use skillhold_install::{ArchivePolicy, Catalog, Location, Network, Resolver, Selector, Snapshot, Source};
 use skillhold_model::{Code, Error, Origin, Result, SkillName};
 use skillhold_permit::{PermissionKind, Subject};
 
@@ -50,13 +50,6 @@ pub(crate) fn read_offers_to_install(
     catalog_by(cx, typed, skills, fetch)
 }
 
-/// A source as a person has typed it, in the form in which it is stored, and the skill that it names.
-pub(crate) fn typed_source(cx: &Context<'_>, typed: &str) -> Result<(Source, Option<String>)> {
-    let (source, named) = Source::parse_typed(typed, &cx.settings.cwd)?;
-    let source = source.on_default_host(typed, Network::new(|name| cx.settings.environment.text(name)))?;
-    Ok((cx.scope.anchor(source, &cx.settings.cwd)?, named))
-}
-
 /// The same with all that a local folder has. An audit must see that, since a host may read the folder in place.
 pub(crate) fn read_catalog_with_ignored(
     cx: &Context<'_>,
@@ -69,13 +62,31 @@ pub(crate) fn read_catalog_with_ignored(
     catalog.require_skills().map(|()| (catalog, selectors))
 }
 
+/// A source as typed, in the form in which it is stored, and the skill that it names.
+pub(crate) fn read_source(cx: &Context<'_>, typed: &str) -> Result<(Source, Option<String>)> {
+    let (source, named) = Source::parse_typed(typed, &cx.settings.cwd)?;
+    let source = source.on_default_host(typed, Network::new(&cx.settings.environment.0))?;
+    Ok((cx.scope.anchor(source, &cx.settings.cwd)?, named))
+}
+
+/// What to type here for the source that a manifest would spell `stored`. A folder may have the name `owner/repo`,
+/// and `GH_HOST` may put that on another host.
+pub(crate) fn as_typed(cx: &Context<'_>, stored: String) -> String {
+    match Source::parse(&stored) {
+        Ok(meant) if matches!(meant.0.location, Location::Git(_)) && read_source(cx, &stored) != Ok(meant.clone()) => {
+            format!("github:{stored}")
+        }
+        _ => stored,
+    }
+}
+
 fn catalog_by(
     cx: &Context<'_>,
     typed: &str,
     skills: &[String],
     fetch: impl Fn(&Source, &[SkillName]) -> Result<Snapshot>,
 ) -> Result<(Arc<Catalog>, Vec<Selector>)> {
-    let (source, named) = typed_source(cx, typed)?;
+    let (source, named) = read_source(cx, typed)?;
     let words = named.iter().chain(skills).filter(|_| !skills.iter().any(|word| word == "*"));
     let selectors = words.map(|word| word.parse()).collect::<Result<Vec<Selector>>>()?;
     let names = selectors.iter().map(|selector| selector.name().cloned());

@@ -76,9 +76,11 @@ impl Pin {
         }
     }
 
-    /// Whether both have the same content under the same version, if any.
+    /// Whether both have the same content under the same number, if any. A registry may give a commit as a version.
     pub fn is_same_release(&self, other: &Self) -> bool {
-        self.digest == other.digest && self.version == other.version
+        let number =
+            |pin: &Self| nodejs_semver::Version::parse(pin.version.as_ref().filter(|text| text.contains('.'))?).ok();
+        self.digest == other.digest && number(self) == number(other)
     }
 
     /// Where its files are, if it was asked for from `source`.

@@ -1,16 +1,16 @@
-//! The HTTP client, and what a URL must be before a secret is sent to it.
+//! The user's settings for the network, and what a URL must be before a secret is sent to it.
 
 use std::num::NonZeroU32;
-use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use skillhold_model::{Result, err};
-use ureq::tls::{RootCerts, TlsConfig};
+use skillhold_os::environment::Variables;
 use url::{Host, Url};
 
 pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 pub(crate) const TIMEOUT_VARIABLE: &str = "SKILLHOLD_TIMEOUT";
 pub(crate) const PRIVATE_URLS_VARIABLE: &str = "SKILLHOLD_PRIVATE_URLS";
+pub(crate) const CLAWHUB_VARIABLE: &str = "CLAWHUB_REGISTRY";
 
 /// What the user's variables say about fetching sources.
 #[derive(Clone, Copy, derive_more::Debug)]
@@ -18,15 +18,27 @@ pub(crate) const PRIVATE_URLS_VARIABLE: &str = "SKILLHOLD_PRIVATE_URLS";
 pub struct Network<'a> {
     timeout: Option<&'a str>,
     private_urls: Option<&'a str>,
-    pub(crate) npm_registry: Option<&'a str>,
-    pub(crate) git: crate::git::GitVariables<'a>,
+    /// npm's settings may name any variable.
+    variables: &'a Variables,
 }
 
 impl<'a> Network<'a> {
-    pub fn new(variable: impl Fn(&str) -> Option<&'a str>) -> Self {
-        let npm_registry = variable("npm_config_registry").or_else(|| variable("NPM_CONFIG_REGISTRY"));
-        let git = crate::git::GitVariables::new(&variable);
-        Self { git, timeout: variable(TIMEOUT_VARIABLE), private_urls: variable(PRIVATE_URLS_VARIABLE), npm_registry }
+    pub fn new(variables: &'a Variables) -> Self {
+        let variable = |name| text_of(variables, name);
+        Self { timeout: variable(TIMEOUT_VARIABLE), private_urls: variable(PRIVATE_URLS_VARIABLE), variables }
+    }
+
+    pub(crate) fn variable(self, name: &str) -> Option<&'a str> {
+        text_of(self.variables, name)
+    }
+
+    pub(crate) fn git(self) -> crate::git::GitVariables<'a> {
+        crate::git::GitVariables::new(|name| self.variable(name))
+    }
+
+    /// Each that is text and not empty, with its name.
+    pub(crate) fn variables(self) -> impl Iterator<Item = (&'a str, &'a str)> {
+        self.variables.keys().filter_map(move |name| name.to_str().zip(self.variable(name.to_str()?)))
     }
 
     pub(crate) fn private_urls(self) -> impl Iterator<Item = &'a str> {
@@ -35,7 +47,11 @@ impl<'a> Network<'a> {
 
     /// How long a server may make no progress.
     pub(crate) fn timeout(self) -> Result<Duration> {
-        let Some(text) = self.timeout else { return Ok(DEFAULT_TIMEOUT) };
+        self.timeout_or(DEFAULT_TIMEOUT)
+    }
+
+    pub(crate) fn timeout_or(self, usual: Duration) -> Result<Duration> {
+        let Some(text) = self.timeout else { return Ok(usual) };
         let seconds = text.trim().parse::<NonZeroU32>().map_err(|_| {
             err!(Usage, "{TIMEOUT_VARIABLE} is `{text}`, which is no number of seconds")
                 .hint("set it to a whole number, such as 120")
@@ -44,27 +60,8 @@ impl<'a> Network<'a> {
     }
 }
 
-/// One agent, so that requests share connections. It honours the proxy variables and
-/// trusts the system's certificates.
-pub(crate) fn agent() -> &'static ureq::Agent {
-    static AGENT: OnceLock<ureq::Agent> = OnceLock::new();
-    AGENT.get_or_init(|| {
-        #[expect(
-            deprecated,
-            reason = "only for lacking post-quantum ciphers; the other provider takes minutes to build"
-        )]
-        let provider = rustls::crypto::ring::default_provider();
-        let tls = TlsConfig::builder()
-            .root_certs(RootCerts::PlatformVerifier)
-            .unversioned_rustls_crypto_provider(Arc::new(provider));
-        let config = ureq::Agent::config_builder()
-            .tls_config(tls.build())
-            .user_agent(concat!("skillhold/", env!("CARGO_PKG_VERSION")))
-            .http_status_as_error(false)
-            .timeout_connect(Some(DEFAULT_TIMEOUT))
-            .timeout_per_read(Some(DEFAULT_TIMEOUT));
-        config.build().into()
-    })
+fn text_of<'a>(variables: &'a Variables, name: &str) -> Option<&'a str> {
+    variables.get(std::ffi::OsStr::new(name))?.to_str().filter(|text| !text.is_empty())
 }
 
 /// `typed`, if it is an http or https URL.
@@ -75,6 +72,11 @@ pub(crate) fn web_url(typed: &str) -> Option<Url> {
 /// Whether it has a user, a password, a query or a fragment, any of which may be a secret.
 pub(crate) fn has_extras(url: &Url) -> bool {
     !url.username().is_empty() || url.password().or(url.query()).or(url.fragment()).is_some()
+}
+
+/// Whether nobody on the way can read or change what is sent.
+pub(crate) fn is_secure(url: &Url) -> bool {
+    url.scheme() == "https" || is_loopback(url)
 }
 
 pub(crate) fn is_loopback(url: &Url) -> bool {

@@ -201,7 +201,8 @@ impl Catalog {
         if let Some(entry) = &pin.entry {
             tree.files.insert(RelPath::new(ENTRY_FILE)?, File::plain(entry.as_str()));
         }
-        let origin = Some(self.snapshot.origin_of(&pin.path));
+        let origin = self.snapshot.origin_of(&pin.path);
+        notes.extend_from_slice(&self.snapshot.notes);
         let folder = self.snapshot.local_folder().filter(|_| pin.from.is_none());
         let local_folder = folder.map(|_| LocalFolder {
             is_own: self.snapshot.is_own(&pin.path),
@@ -303,7 +304,8 @@ fn package(path: &RelPath, name: &SkillName, completed: Completed<Option<Referen
         package.notes.push(format!("left out the skills nested in it: {}", some_of(&skill.nested, 4)));
     }
     package.leave_out(&skill.ignored);
-    package.origin = Some(snapshot.origin_of(path));
+    package.origin = snapshot.origin_of(path);
+    package.notes.extend_from_slice(&snapshot.notes);
     let has_links = || snapshot.listing.under(path).any(|(_, node)| matches!(node, ListingNode::Link(_)));
     package.local_folder = snapshot.local_folder().map(|top| LocalFolder {
         is_own: snapshot.is_own(path),

@@ -8,6 +8,7 @@ mod large_files;
 mod listing;
 mod mirror;
 mod pace;
+mod registry;
 mod repository;
 mod site;
 mod snapshot;
@@ -28,7 +29,9 @@ pub use self::http::{ConditionalDownload, Downloaded, download};
 pub(crate) use self::ignored::{by_name as ignored_by_name, is_secret};
 pub(crate) use self::listing::{Bytes, FileEntry, IgnoreReason, Listing, ListingNode};
 pub(crate) use self::mirror::Tags;
+pub use self::registry::{package_folder, packages_in};
 pub use self::repository::{mirror_folder, mirrors_in, mirrors_lock};
+pub(crate) use self::site::FOLDERS as SITE_FOLDERS;
 pub use self::snapshot::Snapshot;
 pub(crate) use self::submodules::Submodules;
 pub use self::vendor::VENDOR;
@@ -78,6 +81,7 @@ impl Fetcher<'_> {
     pub fn fetch_with_ignored(&self, source: &Source, only: &[SkillName]) -> Result<Snapshot> {
         match &source.location {
             Location::Local(path) => self.local(source, &self.scope.locate(path)),
+            Location::Registry(package) => self.registry_package(source, package),
             // Neither a site nor a repository has a query.
             Location::Web(url) if is_download(url) || url.contains('?') => self.download(source, url),
             Location::Web(url) if source.reference.is_none() && !self.mirror(source).is_filled() => {
@@ -129,11 +133,7 @@ impl Fetcher<'_> {
         if source.reference.is_some() {
             return Err(err!(BadSource, "only a git repository has a `#ref`").in_file(source));
         }
-        self.progress.working(&format!("Unpacking {source}"));
-        let cleared = || self.archive_policy.clear_archive(&self.scope.origin(source));
-        let listing = archive::list(blob, &mut Spool::new_in(self.cache)?, &cleared);
-        let placed = |error: Error| if error.code == Code::Denied { error } else { error.in_file(source) };
-        if let Some(listing) = listing.map_err(placed)? {
+        if let Some(listing) = self.listing_of(source, blob)? {
             return Ok(Snapshot { top: listing.wrapper(), ..self.snapshot(source, listing) });
         }
         let name = source.to_string().to_ascii_lowercase();
@@ -144,6 +144,14 @@ impl Fetcher<'_> {
         let mut listing = Listing::default();
         listing.insert(SKILL_MD.as_bytes(), ListingNode::file(blob.clone(), false))?;
         Ok(self.snapshot(source, listing))
+    }
+
+    /// What is in `blob`, if it is an archive and the policy lets it be unpacked.
+    fn listing_of(&self, source: &Source, blob: &Blob) -> Result<Option<Listing>> {
+        self.progress.working(&format!("Unpacking {source}"));
+        let cleared = || self.archive_policy.clear_archive(&self.scope.origin(source));
+        let listing = archive::list(blob, &mut Spool::new_in(self.cache)?, &cleared);
+        listing.map_err(|error| if error.code == Code::Denied { error } else { error.in_file(source) })
     }
 
     /// A URL that does not say what it is: a site, a repository or a download, tried in turn.

@@ -33,6 +33,10 @@ pub struct Snapshot {
     pub(super) ignored_skills: BTreeSet<RelPath>,
     pub(super) git: Option<GitFiles>,
     pub(super) origin: Origin,
+    /// Whether its files are known to come from there.
+    pub(super) is_proven: bool,
+    /// What its registry warns of.
+    pub(crate) notes: Vec<String>,
     pub(crate) compiler: Compiler,
 }
 
@@ -65,6 +69,8 @@ impl Snapshot {
             ignored_skills: BTreeSet::new(),
             git: Some(git),
             origin: self.origin.clone(),
+            is_proven: self.is_proven,
+            notes: self.notes.clone(),
             compiler: self.compiler,
         }
     }
@@ -74,8 +80,8 @@ impl Snapshot {
         Pin { version: self.version.clone(), ..Pin::at(self.commit.clone(), path) }
     }
 
-    pub(crate) fn origin_of(&self, folder: &RelPath) -> Origin {
-        self.origin.join(folder.as_str())
+    pub(crate) fn origin_of(&self, folder: &RelPath) -> Option<Origin> {
+        self.is_proven.then(|| self.origin.join(folder.as_str()))
     }
 
     pub(crate) fn local_folder(&self) -> Option<&Path> {
@@ -250,6 +256,8 @@ impl Fetcher<'_> {
             ignored_skills: BTreeSet::new(),
             git: None,
             origin: self.scope.origin(source),
+            is_proven: true,
+            notes: Vec::new(),
             compiler: self.compiler,
         }
     }

@@ -3,11 +3,13 @@
 
 mod authoring;
 mod data;
+mod discovery;
 mod evolution;
 mod forge;
 mod hosts;
 mod kernel;
 mod npm;
+mod npm_packages;
 pub(crate) mod postgres;
 mod repositories;
 mod risk;
