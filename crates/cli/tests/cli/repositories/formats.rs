@@ -18,7 +18,7 @@ fn a_sha256_repository_serves_every_kind_of_ref() {
         world.run(&format!("add acme/kit#{reference}@a -a codex -y")).exits(0);
         assert_eq!(world.run("list --json").json()["skills"][0]["commit"], commit.as_str(), "{reference}");
         world.run("outdated --offline").exits(0);
-        world.assert_clone_agrees();
+        world.assert_a_new_clone_agrees();
         world.run("undo -y").exits(0);
         world.remove("home/.cache");
     }

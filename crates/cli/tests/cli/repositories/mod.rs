@@ -84,11 +84,10 @@ impl World {
         }
     }
 
-    /// Such a teammate gets the same skills.
+    /// Such a teammate gets the same project.
     #[track_caller]
-    fn assert_clone_agrees(&self) {
+    fn assert_a_new_clone_agrees(&self) {
         self.hand_over();
-        self.teammate("sync --locked -y").exits(0);
-        assert_eq!(self.tree("clone/.agents/skills"), self.tree("project/.agents/skills"));
+        self.assert_a_clone_agrees();
     }
 }

@@ -32,7 +32,7 @@ fn one_skill_takes_two_small_requests_however_it_is_named() {
         world.run(&format!("add {words} -a codex -y")).exits(0);
         assert_eq!(world.tree("project/.agents/skills/a"), world.tree(&format!("{KIT}/skills/a")));
         assert_little(&world, 2, words);
-        world.assert_clone_agrees();
+        world.assert_a_new_clone_agrees();
         assert_little(&world, 2, "sync");
         world.run("undo -y").exits(0);
         world.remove("home/.cache");
@@ -81,7 +81,7 @@ fn the_files_that_skills_point_at_are_fetched_together() {
     assert_eq!(world.read("project/.agents/skills/e/_source/shared/deep/e.md"), "The end of e.\n");
     // The trees, the skills, what they point at, and what that points at.
     assert_little(&world, 4, "add");
-    world.assert_clone_agrees();
+    world.assert_a_new_clone_agrees();
     assert_little(&world, 3, "sync");
 }
 

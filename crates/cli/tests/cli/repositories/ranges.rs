@@ -43,7 +43,7 @@ fn a_range_takes_the_highest_tag_that_fits_and_locks_its_commit() {
             assert!(lock.contains(&line), "{line} in {lock}");
         }
         world.run("outdated --offline").exits(0);
-        world.assert_clone_agrees();
+        world.assert_a_new_clone_agrees();
         world.run("undo -y").exits(0);
     }
     world.run("add acme/kit#^4 -y").exits(2).says("no version of").says("3.0.0");

@@ -46,7 +46,7 @@ fn a_skill_gets_its_submodules_at_their_commits_and_no_others() {
     assert_eq!(world.read("project/.agents/skills/a/lib/deep/end.md"), "Deep.\n");
     let lock = world.read("project/skillhold.lock");
     assert!(lock.contains("version = 2\n") && lock.matches("submodules = ").count() == 1, "{lock}");
-    world.assert_clone_agrees();
+    world.assert_a_new_clone_agrees();
     world.run("outdated --offline").exits(0);
 
     world.commit_submodule(KIT, "skills/a/lib", LIB, "../lib.git");
@@ -63,7 +63,7 @@ fn links_and_paths_lead_into_submodules() {
     world.run("add acme/kit -a codex -y").exits(0);
     assert_eq!(world.read("project/.agents/skills/linking/tool.md"), "One.\n");
     assert_eq!(world.read("project/.agents/skills/pointing/_source/vendor/lib/tool.md"), "One.\n");
-    world.assert_clone_agrees();
+    world.assert_a_new_clone_agrees();
 }
 
 #[test]
@@ -76,7 +76,7 @@ fn a_skill_or_a_plugin_may_be_a_submodule() {
         world.run(&format!("add {words} -a codex -y")).exits(0);
         assert_eq!(world.read("project/.agents/skills/lib/tool.md"), "One.\n");
         world.run("outdated").exits(0);
-        world.assert_clone_agrees();
+        world.assert_a_new_clone_agrees();
         world.run("undo -y").exits(0);
     }
     let listing = r#"{"name": "kit", "plugins": [{"name": "box", "source": "./box"}]}"#;
@@ -86,7 +86,7 @@ fn a_skill_or_a_plugin_may_be_a_submodule() {
     world.commit_submodule(KIT, "box", "hub/acme/box.git", "../box.git");
     world.run("add acme/kit --plugin box -a codex -y").exits(0);
     assert_eq!(world.read("project/.agents/skills/box/skills/inner/SKILL.md"), skill("inner"));
-    world.assert_clone_agrees();
+    world.assert_a_new_clone_agrees();
 }
 
 #[test]
@@ -133,7 +133,7 @@ fn a_lock_from_before_submodules_were_fetched_is_followed_and_an_update_adds_the
     world.edit("project/skillhold.lock", &switched_off, &with_it);
     assert!(world.read("project/skillhold.lock").contains("version = 1\n"));
 
-    world.assert_clone_agrees();
+    world.assert_a_new_clone_agrees();
     world.teammate("update -y").exits(0);
     assert_eq!(world.read("clone/.agents/skills/a/lib/tool.md"), "One.\n");
 }
