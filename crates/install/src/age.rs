@@ -38,7 +38,7 @@ impl Resolver<'_> {
         for (name, locked @ LockEntry { request, pin, .. }) in &state.lock {
             let is_as_asked = state.wanted(name).is_some_and(|wanted| wanted.same_content(request));
             if let Some(Ok(package)) = latest.packages.get(name).filter(|_| is_as_asked)
-                && let Some(newest) = package.pin.version.clone().filter(|_| package.pin.digest != pin.digest)
+                && let Some(newest) = package.pin.version.clone().filter(|_| package.pin.version != pin.version)
                 && let source = package.pin.origin(&request.source)
                 && source.package().is_some()
             {

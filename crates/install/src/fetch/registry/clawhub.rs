@@ -8,7 +8,7 @@ use nodejs_semver::Version;
 use serde::Deserialize;
 use skillhold_model::text::{clipped, one_line, some_of};
 use skillhold_model::{Code, Error, RelPath, Result, err, limits};
-use skillhold_store::Blob;
+use skillhold_store::{Blob, FileKind};
 use url::Url;
 
 use super::{ANY_TYPE, Dates, LATEST, Question, RegistryClient, Release, not_as_published};
@@ -16,7 +16,7 @@ use crate::fetch::http::Refusal;
 use crate::fetch::{Bytes, FileEntry, Listing, ListingNode, Snapshot, archive};
 use crate::network::{CLAWHUB_VARIABLE, web_url};
 use crate::source::{CLAWHUB, PackageRegistry, RegistryPackage};
-use crate::{Commit, Source};
+use crate::{Catalog, Commit, Extent, Selector, Source};
 
 /// ClawHub adds this to each zip. It has the version, so with it no two versions of a skill would be alike.
 const ADDED_FILE: &str = "_meta.json";
@@ -307,33 +307,26 @@ impl<'a> ClawHubClient<'a> {
             self.client.package.wanted.clone().filter(|wanted| wanted != LATEST).unwrap_or(commit.to_string());
         let note = self.screen(skill, &version, None)?;
         let repository: Source = format!("github:{repo}").parse()?;
-        let source = Source { subpath: RelPath::new(&path)?, ..Source::at(repository.location) };
-        let snapshot = self.client.fetcher.fetch_commit(&source, &version.parse()?)?;
-        Ok(Fetched { listing: snapshot.folder_alone(&source.subpath)?, version, note })
+        let reference = Some(version.parse::<Commit>()?.to_string());
+        let source = Source { subpath: RelPath::new(&path)?, reference, ..repository };
+        let snapshot = self.client.fetcher.fetch(&source, &[])?;
+        Ok(Fetched { listing: skill_alone(snapshot)?, version, note })
     }
 }
 
-impl Snapshot {
-    /// What is in `folder`, read, as a listing of its own.
-    fn folder_alone(&self, folder: &RelPath) -> Result<Listing> {
-        let nodes = self.listing.flatten(folder)?;
-        let files =
-            nodes.iter().filter_map(|(_, node)| if let ListingNode::File(file) = node { Some(file) } else { None });
-        let files = Vec::from_iter(files);
-        limits::SKILL_FILES.check(files.len(), "the skill")?;
-        limits::SKILL_BYTES.check(files.iter().map(|file| file.size).sum::<u64>(), "the skill")?;
-        let mut blobs = self.blobs(&files)?.into_iter();
-        let mut listing = Listing::default();
-        for (path, node) in &nodes {
-            let read = match node {
-                ListingNode::File(file) => blobs.next().map(|blob| ListingNode::file(blob, file.executable)),
-                _ => None,
-            };
-            let inner = path.relative_to(folder).unwrap_or_default();
-            listing.insert(inner.as_str().as_bytes(), read.unwrap_or_else(|| node.clone()))?;
+/// The skill that the source of `snapshot` names, read whole, as a listing of its own.
+fn skill_alone(snapshot: Snapshot) -> Result<Listing> {
+    let path = Selector::Path(snapshot.source.subpath.clone());
+    let catalog = Catalog::read(snapshot)?;
+    let skill = catalog.find(&path)?;
+    let mut listing = Listing::default();
+    for package in catalog.packages_with(&[(skill, &skill.name, Extent::AsItIs)])? {
+        for (path, file) in &package?.source.files {
+            let node = ListingNode::file(file.blob.clone(), file.kind == FileKind::Executable);
+            listing.insert(path.as_str().as_bytes(), node)?;
         }
-        Ok(listing)
     }
+    Ok(listing)
 }
 
 /// Fails unless `listing` has each published file with its digest, and no other.
