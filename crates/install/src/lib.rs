@@ -12,6 +12,7 @@ mod choices;
 mod compiled;
 pub mod connection;
 mod dependencies;
+mod discovery;
 mod endpoint;
 mod fetch;
 mod git;
@@ -33,7 +34,6 @@ mod plugin;
 mod problem;
 mod proxy;
 mod references;
-mod registry;
 mod request;
 mod resemblance;
 mod resolve;
@@ -53,6 +53,7 @@ pub use checkout::as_installed_copy;
 pub use choices::{Choices, Groups};
 pub use compiled::{Compiled, Compiler};
 pub use dependencies::{Linker, reachable};
+pub use discovery::{RegistryAnswer, RegistryEntry, RegistrySearch, SkillRegistry};
 pub use endpoint::{ApiAccess, Apis, Endpoint, Provider};
 pub use fetch::{
     ArchivePolicy, ConditionalDownload, Downloaded, Fetcher, PublishedFolder, Snapshot, VENDOR, download,
@@ -80,7 +81,6 @@ pub use plan::{
 pub use plugin::{OwnedPath, PLUGIN_MANIFEST, PartKind, PlannedPart, Plugin};
 pub use problem::Problem;
 pub use references::References;
-pub use registry::{Registry, RegistryAnswer, RegistryEntry, RegistrySearch};
 pub use request::{Selector, SkillRequest};
 pub use resolve::{Latest, Resolver};
 pub use scan::{DiskScan, PathState, ScannedPath};

@@ -6,7 +6,7 @@ mod inspection;
 mod standing;
 
 use serde::Serialize;
-use skillhold_install::Registry;
+use skillhold_install::SkillRegistry;
 use skillhold_model::envelope::{Envelope, Provenance, Uuid};
 use skillhold_model::{Error, Result, SkillName};
 use skillhold_route::RankingMode;
@@ -99,7 +99,7 @@ fn rank_and_audit(
     options: &DiscoverOptions,
 ) -> Result<Envelope<Discovery>> {
     let registries = Vec::from_iter(asked.iter().map(Asked::report));
-    let lists = asked.iter().filter(|one| matches!(one.registry, Registry::Source(_)) && one.answer.is_ok());
+    let lists = asked.iter().filter(|one| matches!(one.registry, SkillRegistry::Source(_)) && one.answer.is_ok());
     let lists = Vec::from_iter(lists.map(|one| one.registry.to_string())).join("\n");
     let mut ranker = PublishedRanker::new(cx, Some(lists.as_str()).filter(|lists| !lists.is_empty()))?;
     let standings = Standings::read(cx)?;

@@ -14,7 +14,7 @@ use toml_edit::Item;
 
 pub(crate) use self::edit::Editor;
 use crate::text_file::{FORMAT, TextFile};
-use crate::{Host, Hosts, Lock, MANIFEST, Registry, Selector, SkillRequest, Source};
+use crate::{Host, Hosts, Lock, MANIFEST, Selector, SkillRegistry, SkillRequest, Source};
 
 const TOP_KEYS: [&str; 5] = ["version", "hosts", "min_age_days", "registries", "skills"];
 const SKILL_KEYS: [&str; 11] =
@@ -27,7 +27,7 @@ pub struct Manifest {
     /// How old a commit must be before `update` takes it.
     pub min_age_days: u16,
     /// Where `discover` looks, besides the public registries.
-    pub registries: Vec<Registry>,
+    pub registries: Vec<SkillRegistry>,
     /// A request with no hosts leaves the choice to the lock, or else to detection.
     pub skills: BTreeMap<SkillName, SkillRequest>,
 }

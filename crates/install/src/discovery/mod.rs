@@ -19,15 +19,17 @@ use skillhold_model::{Error, Origin, Result, err};
 use self::cache::AnswerCache;
 use self::client::Client;
 pub use self::entry::RegistryEntry;
+use crate::network::CLAWHUB_VARIABLE;
 use crate::source::{CLAWHUB, is_download};
 use crate::{Fetcher, Location, Scope, Source};
 
 const SKILLS_SH: &str = "https://skills.sh";
+const SKILLS_SH_VARIABLE: &str = "SKILLS_API_URL";
 const SPELLINGS: &str = "give `skills.sh`, `clawhub`, a registry's URL, or a source such as `owner/repo`";
 
 /// A place that skills are looked for in.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Registry {
+pub enum SkillRegistry {
     SkillsSh,
     ClawHub,
     /// A URL that does not say what it is. That is found out by asking it.
@@ -58,11 +60,11 @@ impl RegistryAnswer {
     }
 }
 
-impl Registry {
+impl SkillRegistry {
     /// Those that are asked unless others are picked.
     pub const PUBLIC: [Self; 2] = [Self::SkillsSh, Self::ClawHub];
 
-    /// Reads a registry as typed in the folder `cwd`.
+    /// `read` reads what is no name of a registry as a source.
     pub fn parse_typed(text: &str, read: impl FnOnce(&str) -> Result<(Source, Option<String>)>) -> Result<Self> {
         let name = text.trim().trim_start_matches("https://").trim_start_matches("www.").trim_end_matches('/');
         match name.to_lowercase().as_str() {
@@ -80,7 +82,7 @@ impl Registry {
         })
     }
 
-    /// The same with any path made absolute from the folder `base`.
+    /// The same with any path made absolute.
     pub fn located(self, locate: impl FnOnce(&str) -> std::path::PathBuf) -> Self {
         match self {
             Self::Source(Source { location: Location::Local(path), subpath, reference, private_url }) => {
@@ -92,7 +94,7 @@ impl Registry {
     }
 }
 
-impl FromStr for Registry {
+impl FromStr for SkillRegistry {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
@@ -100,7 +102,7 @@ impl FromStr for Registry {
     }
 }
 
-impl fmt::Display for Registry {
+impl fmt::Display for SkillRegistry {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::SkillsSh => f.write_str("skills.sh"),
@@ -112,7 +114,7 @@ impl fmt::Display for Registry {
 
 impl Scope {
     /// The registries that its manifest lists.
-    pub fn registries(&self) -> Result<Vec<Registry>> {
+    pub fn registries(&self) -> Result<Vec<SkillRegistry>> {
         let manifest = crate::Manifest::parse(&self.read_file(crate::MANIFEST, skillhold_model::Code::BadManifest)?)?;
         Ok(manifest.registries.into_iter().map(|registry| registry.located(|path| self.locate(path))).collect())
     }
@@ -128,35 +130,33 @@ pub struct RegistrySearch<'a> {
     pub wanted: usize,
     /// Ask again, however recent the last answer.
     pub refresh: bool,
-    /// Where the variables say that skills.sh and ClawHub are.
-    pub skills_sh: Option<&'a str>,
-    pub clawhub: Option<&'a str>,
 }
 
 impl RegistrySearch<'_> {
     /// Where `registry` is asked.
-    fn address(&self, registry: &Registry) -> String {
+    fn address(&self, registry: &SkillRegistry) -> String {
+        let moved = |name, usual| self.fetcher.network.variable(name).unwrap_or(usual).trim_end_matches('/').to_owned();
         match registry {
-            Registry::SkillsSh => self.skills_sh.unwrap_or(SKILLS_SH).trim_end_matches('/').to_owned(),
-            Registry::ClawHub => self.clawhub.unwrap_or(CLAWHUB).trim_end_matches('/').to_owned(),
-            Registry::Web(source) | Registry::Source(source) => source.to_string(),
+            SkillRegistry::SkillsSh => moved(SKILLS_SH_VARIABLE, SKILLS_SH),
+            SkillRegistry::ClawHub => moved(CLAWHUB_VARIABLE, CLAWHUB),
+            SkillRegistry::Web(source) | SkillRegistry::Source(source) => source.to_string(),
         }
     }
 
     /// What a rule may call `registry`. One that a variable has moved goes by both places.
-    pub fn origins(&self, registry: &Registry) -> Vec<Origin> {
+    pub fn origins(&self, registry: &SkillRegistry) -> Vec<Origin> {
         let origin = |url: &str| Origin::new(url, |path| Path::new(path).to_owned());
         let mut origins = match registry {
-            Registry::SkillsSh => vec![origin(SKILLS_SH), origin(&self.address(registry))],
-            Registry::ClawHub => vec![origin(CLAWHUB), origin(&self.address(registry))],
-            Registry::Web(source) | Registry::Source(source) => vec![self.fetcher.scope.origin(source)],
+            SkillRegistry::SkillsSh => vec![origin(SKILLS_SH), origin(&self.address(registry))],
+            SkillRegistry::ClawHub => vec![origin(CLAWHUB), origin(&self.address(registry))],
+            SkillRegistry::Web(source) | SkillRegistry::Source(source) => vec![self.fetcher.scope.origin(source)],
         };
         origins.dedup();
         origins
     }
 
-    pub fn ask(&self, registry: &Registry) -> Result<RegistryAnswer> {
-        if let Registry::Source(source) = registry
+    pub fn ask(&self, registry: &SkillRegistry) -> Result<RegistryAnswer> {
+        if let SkillRegistry::Source(source) = registry
             && source.is_near()
         {
             return listed::read(self.fetcher, source);
@@ -178,16 +178,16 @@ impl RegistrySearch<'_> {
         }
     }
 
-    fn ask_anew(&self, registry: &Registry, address: &str, cache: &AnswerCache) -> Result<RegistryAnswer> {
+    fn ask_anew(&self, registry: &SkillRegistry, address: &str, cache: &AnswerCache) -> Result<RegistryAnswer> {
         let client = |source| Client::new(self, source, cache);
         match registry {
-            Registry::Source(source) => listed::read(self.fetcher, source),
+            SkillRegistry::Source(source) => listed::read(self.fetcher, source),
             _ if self.fetcher.offline => {
                 Err(err!(Offline, "no answer of it is in the cache").hint("run the command again without `--offline`"))
             }
-            Registry::SkillsSh => skills_sh::search(&client(None)?, address),
-            Registry::ClawHub => clawhub::search(&client(None)?, address, "clawhub:"),
-            Registry::Web(source) => web::search(&client(Some(source))?, source),
+            SkillRegistry::SkillsSh => skills_sh::search(&client(None)?, address),
+            SkillRegistry::ClawHub => clawhub::search(&client(None)?, address, "clawhub:"),
+            SkillRegistry::Web(source) => web::search(&client(Some(source))?, source),
         }
     }
 }

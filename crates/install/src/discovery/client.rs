@@ -9,10 +9,11 @@ use ureq::http::Response;
 
 use super::RegistrySearch;
 use super::cache::AnswerCache;
+use crate::Source;
+use crate::http_client::http_agent;
 use crate::network::{PRIVATE_URLS_VARIABLE, TIMEOUT_VARIABLE};
 use crate::retry::{FailedAttempt, Retry, retry_after};
 use crate::source::authorize;
-use crate::{Source, http_agent};
 
 /// A person waits for the slowest registry.
 const USUAL_TIMEOUT: Duration = Duration::from_secs(10);
@@ -45,19 +46,14 @@ impl<'a> Client<'a> {
     pub(super) fn get<T: DeserializeOwned>(&self, url: &str, query: &[(&str, &str)]) -> Result<T> {
         self.call(url, |url, timeout| {
             let request = http_agent().get(url).query_pairs(query.iter().copied()).header("accept", "application/json");
-            request.config().https_only(url.starts_with("https:")).timeout_global(timeout).build().call()
+            request.config().timeout_global(timeout).build().call()
         })
     }
 
     pub(super) fn post<T: DeserializeOwned>(&self, url: &str, body: &Value) -> Result<T> {
         self.call(url, |url, timeout| {
             let request = http_agent().post(url).content_type("application/json").header("accept", "application/json");
-            request
-                .config()
-                .https_only(url.starts_with("https:"))
-                .timeout_global(timeout)
-                .build()
-                .send(body.to_string())
+            request.config().timeout_global(timeout).build().send(body.to_string())
         })
     }
 
