@@ -20,12 +20,14 @@ pub struct Network<'a> {
     private_urls: Option<&'a str>,
     /// npm's settings may name any variable.
     variables: &'a Variables,
+    pub(crate) git: crate::git::GitVariables<'a>,
 }
 
 impl<'a> Network<'a> {
     pub fn new(variables: &'a Variables) -> Self {
-        let variable = |name| text_of(variables, name);
-        Self { timeout: variable(TIMEOUT_VARIABLE), private_urls: variable(PRIVATE_URLS_VARIABLE), variables }
+        let variable = |name: &str| text_of(variables, name);
+        let git = crate::git::GitVariables::new(&variable);
+        Self { git, timeout: variable(TIMEOUT_VARIABLE), private_urls: variable(PRIVATE_URLS_VARIABLE), variables }
     }
 
     pub(crate) fn variable(self, name: &str) -> Option<&'a str> {

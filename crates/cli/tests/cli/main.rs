@@ -35,6 +35,7 @@ mod real;
 mod recovery;
 mod registries;
 mod releases;
+mod repositories;
 mod risk;
 mod routed;
 mod serve;

@@ -11,7 +11,7 @@ use skillhold_model::{Code, Error, RelPath, Result, err, limits};
 use skillhold_store::{Blob, FileKind};
 use url::Url;
 
-use super::{ANY_TYPE, Dates, LATEST, Question, RegistryClient, Release, not_as_published};
+use super::{ANY_TYPE, Dates, LATEST, Question, RegistryClient, Release, newer_than, not_as_published};
 use crate::fetch::http::Refusal;
 use crate::fetch::{Bytes, FileEntry, Listing, ListingNode, Snapshot, archive};
 use crate::network::{CLAWHUB_VARIABLE, web_url};
@@ -133,7 +133,8 @@ pub(super) fn fetch(typed: &RegistryClient<'_>) -> Result<Snapshot> {
         None => hub.on_github(&skill)?,
     };
     let snapshot = typed.fetcher.snapshot(typed.source, listing);
-    Ok(Snapshot { version: Some(version), notes: Vec::from_iter(note), ..snapshot })
+    let newer_version = newer_than(&version, skill.latest_version.as_ref().map(|latest| &latest.version));
+    Ok(Snapshot { version: Some(version), newer_version, notes: Vec::from_iter(note), ..snapshot })
 }
 
 pub(super) fn dates(client: &RegistryClient<'_>) -> Result<Dates> {

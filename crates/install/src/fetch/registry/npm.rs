@@ -13,7 +13,7 @@ use skillhold_store::Blob;
 use url::Url;
 
 use super::npm_settings::{NpmRegistry, NpmSettings, USUAL_HOST};
-use super::{ANY_TYPE, Dates, Question, RegistryClient, Release, not_as_published};
+use super::{ANY_TYPE, Dates, LATEST, Question, RegistryClient, Release, newer_than, not_as_published};
 use crate::fetch::http::Refusal;
 use crate::fetch::{Listing, Snapshot};
 use crate::network::{is_secure, web_url};
@@ -115,6 +115,7 @@ pub(super) fn fetch(client: &RegistryClient<'_>) -> Result<Snapshot> {
     let tarball = npm.tarball(&published.dist).map_err(|error| error.in_file(&exact))?;
     let mut snapshot = fetcher.snapshot(source, without_wrapper(&client.unpack(source, &tarball)?)?);
     snapshot.version = Some(version.to_owned());
+    snapshot.newer_version = newer_than(version, tags.get(LATEST));
     snapshot
         .notes
         .extend(published.deprecation().map(|why| format!("{exact} is deprecated: {}", clipped(&one_line(why), 200))));
