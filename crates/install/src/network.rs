@@ -26,7 +26,7 @@ pub struct Network<'a> {
 impl<'a> Network<'a> {
     pub fn new(variables: &'a Variables) -> Self {
         let variable = |name: &str| text_of(variables, name);
-        let git = crate::git::GitVariables::new(&variable);
+        let git = crate::git::GitVariables::new(variable);
         Self { git, timeout: variable(TIMEOUT_VARIABLE), private_urls: variable(PRIVATE_URLS_VARIABLE), variables }
     }
 
