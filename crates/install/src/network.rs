@@ -20,20 +20,18 @@ pub struct Network<'a> {
     private_urls: Option<&'a str>,
     /// npm's settings may name any variable.
     variables: &'a Variables,
+    pub(crate) git: crate::git::GitVariables<'a>,
 }
 
 impl<'a> Network<'a> {
     pub fn new(variables: &'a Variables) -> Self {
-        let variable = |name| text_of(variables, name);
-        Self { timeout: variable(TIMEOUT_VARIABLE), private_urls: variable(PRIVATE_URLS_VARIABLE), variables }
+        let variable = |name: &str| text_of(variables, name);
+        let git = crate::git::GitVariables::new(variable);
+        Self { git, timeout: variable(TIMEOUT_VARIABLE), private_urls: variable(PRIVATE_URLS_VARIABLE), variables }
     }
 
     pub(crate) fn variable(self, name: &str) -> Option<&'a str> {
         text_of(self.variables, name)
-    }
-
-    pub(crate) fn git(self) -> crate::git::GitVariables<'a> {
-        crate::git::GitVariables::new(|name| self.variable(name))
     }
 
     /// Each that is text and not empty, with its name.
