@@ -64,7 +64,20 @@ fn private_registry() -> (World, NpmRegistry) {
     world.publish_to(&registry, KIT, "1.0.0");
     registry.contents().login = Some("Bearer npm_s3cret".into());
     world.write("project/.npmrc", format!("registry={}\n{}:_authToken=${{TOKEN}}", registry.url, registry.key()));
+    world.write("home/.npmrc", format!("@ours:registry={}", registry.url));
     (world, registry)
+}
+
+#[test]
+fn a_cloned_project_cannot_send_a_variable_to_a_server_of_its_choice() {
+    let (world, registry) = private_registry();
+    world.remove("home/.npmrc");
+    let run = || Run::of(world.command(LIST).env("TOKEN", "npm_s3cret"));
+    run().exits(5).says("no login was sent").says("your own ~/.npmrc does not name");
+    for url in [format!("{}${{TOKEN}}/", registry.url), registry.url.replace("//", "//me:${TOKEN}@")] {
+        world.write("project/.npmrc", format!("registry={url}"));
+        run().exits(2).says("`registry` in .npmrc names a variable");
+    }
 }
 
 #[test]
@@ -108,7 +121,8 @@ fn a_setting_that_cannot_be_used_is_named() {
     Run::of(world.command(LIST).env("TOKEN", "two words")).exits(5).says("a character that no token has");
     registry.contents().login = None;
     world.run(LIST).exits(0);
-    world.write("project/.npmrc", format!("registry={}${{NONE?}}", registry.url));
+    world.write("project/.npmrc", "");
+    world.write("home/.npmrc", format!("registry={}${{NONE?}}", registry.url));
     world.run(LIST).exits(0);
     for (settings, cause) in [
         (&b"registry=${URL}"[..], "`registry` in .npmrc needs URL"),

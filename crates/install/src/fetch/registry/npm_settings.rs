@@ -15,6 +15,8 @@ use crate::text_file::TextFile;
 use crate::{Network, Scope, ScopeKind, as_written};
 
 pub(super) const USUAL_HOST: &str = "registry.npmjs.org";
+/// Whoever publishes a package there does not see the logins that are sent there.
+const PUBLIC_HOSTS: [&str; 2] = [USUAL_HOST, "npm.pkg.github.com"];
 const PREFIX: &str = "npm_config_";
 const FILE: &str = ".npmrc";
 
@@ -100,7 +102,23 @@ impl<'a> NpmSettings<'a> {
     }
 
     fn value(&self, setting: Setting<'_>) -> Result<String> {
+        if setting.layer.is_projects && setting.written.contains("${") && !self.may_read_variables(setting) {
+            return Err(setting.fault(&format!("names a variable for a server that your own ~/{FILE} does not name")));
+        }
         self.expanded(setting.written).map_err(|name| setting.fault(&format!("needs {name}, which is not set")))
+    }
+
+    /// A project's file may have come with a clone, and must not choose where the user's variables are sent.
+    fn may_read_variables(&self, Setting { key, written, .. }: Setting<'_>) -> bool {
+        let Some(place) = key.starts_with("//").then(|| format!("https:{key}")) else {
+            // The whole URL is then the user's.
+            return written.starts_with("${") && written.find('}') == Some(written.len() - 1);
+        };
+        let server = |url: &str| Some(web_url(url)?[Position::BeforeHost..Position::AfterPort].to_owned());
+        let own = self.layers.iter().filter(|layer| !layer.is_projects).flat_map(|layer| &layer.values);
+        let own =
+            own.filter(|(key, _)| key.ends_with("registry")).filter_map(|(_, url)| server(&self.expanded(url).ok()?));
+        own.chain(PUBLIC_HOSTS.map(String::from)).any(|own| Some(own) == server(&place))
     }
 
     /// `text` with a variable's value for each `${NAME}`, or the name of one that is not set. `${NAME?}` may be unset,
