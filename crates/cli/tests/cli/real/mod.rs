@@ -5,6 +5,7 @@ mod authoring;
 mod data;
 mod discovery;
 mod evolution;
+mod forge;
 mod hosts;
 mod kernel;
 mod npm;

@@ -53,7 +53,12 @@ fn a_clone_gets_the_locked_version_and_an_update_stays_in_the_range() {
     ["1.2.0", "1.3.0", "2.0.0", "2.1.0", "3.0.0"].iter().for_each(|version| hub.release("acme", version));
     hub.change("acme/pdf", |skill| skill.versions[2..4].iter_mut().for_each(|version| version.is_deleted = true));
     world.assert_a_clone_agrees();
-    assert_eq!(strings(&world.run("outdated --json").json()["skills"], "/name"), ["pdf"]);
+    let outdated = world.run("outdated --json").json();
+    assert_eq!(
+        ["/locked_version", "/latest_version"].map(|key| strings(&outdated["skills"], key)),
+        [["1.0.0"], ["1.2.0"]]
+    );
+    assert_eq!(strings(&outdated["out_of_range"], "/newest_version"), ["3.0.0"]);
     world.run("update -y").exits(0);
     assert_eq!([world.read(NOTES), world.locked_text("pdf", "version")], ["1.2.0"; 2]);
 
