@@ -1,6 +1,6 @@
 // Addresses, as `#/PAGE/ID?QUERY`. Data can only ever be an encoded part of one, so no link leaves the dashboard.
 
-/** @import { Child, Query } from "./types.js" */
+/** @import { Child, Query, Scope } from "./types.js" */
 
 import { queryString } from "./api.js";
 import { h } from "./dom.js";
@@ -35,10 +35,11 @@ export function refreshButton() {
   return h("button", { type: "button", id: "refresh", click }, "Refresh");
 }
 
-/** An id is a name, with `~` before it where that means the user's skill. @param {string} id @param {string} name */
-export function skillLink(id, name = id.replace(/^~/, "")) {
-  return h("a", { class: "name", href: address(["skills", id]) }, name);
-}
+/** An id is a name, with `~` before it where that means the user's skill. @param {string} id */
+export const skillLink = (id) => h("a", { class: "name", href: address(["skills", id]) }, id.replace(/^~/, ""));
+
+/** @param {string} name @param {Scope} scope */
+export const idIn = (name, scope) => (scope === "user" ? `~${name}` : name);
 
 /** To a hypothesis, a pressure or a revision. @param {string} id @param {Child} text */
 export const recordLink = (id, text = id) =>

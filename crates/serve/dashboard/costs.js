@@ -14,7 +14,10 @@ const MOST_NAMED = 5;
 /** @param {Checkup["hosts"][number]["troubles"][number]} trouble */
 function troubleLine({ cause, cure, skills }) {
   const rest = skills.length > MOST_NAMED && `and ${whole(skills.length - MOST_NAMED)} more`;
-  const names = skills.length > 0 && [joined([...skills.slice(0, MOST_NAMED).map((name) => skillLink(name)), rest]), ": "];
+  const names = skills.length > 0 && [
+    joined([...skills.slice(0, MOST_NAMED).map((name) => skillLink(name)), rest]),
+    ": ",
+  ];
   return h("p", "small muted", names, sentence(cause), cure && [" ", sentence(cure)]);
 }
 
@@ -46,10 +49,14 @@ function hostCard({ id, name, listed, routed, is_connected, advice, crowding, ca
 /** A measurement stays until the hosts' skills change. @param {Session} session */
 export function costs(session) {
   const [cards, trouble] = [keptPart({ "aria-live": "polite" }), h("div")];
-  const note = "What each host's list of skills adds to every request, with its own, estimated by its default settings.";
+  const note =
+    "What each host's list of skills adds to every request, with its own, estimated by its default settings.";
   /** @type {{ hosts: Host[], checkup: Checkup | null }} */
   let shown = { hosts: [], checkup: null };
-  const draw = (/** @type {Host[]} */ hosts, checkup = JSON.stringify(hosts) === JSON.stringify(shown.hosts) ? shown.checkup : null) => {
+  const draw = (
+    /** @type {Host[]} */ hosts,
+    checkup = JSON.stringify(hosts) === JSON.stringify(shown.hosts) ? shown.checkup : null,
+  ) => {
     shown = { hosts, checkup };
     const [list, most] = [h("ul", "hosts"), Math.max(1, ...hosts.map((host) => host.catalog_bytes))];
     const more = inBatches(list, hosts, (host) => hostCard(host, most, checkup), FIRST_HOSTS);

@@ -3,7 +3,7 @@
 /** @import { Attention, Child, Excerpt, IdleSkills, Page, ScopedFinding, SkillRow, Visit } from "./types.js" */
 
 import { actionButton } from "./actions.js";
-import { address, refreshButton, skillLink } from "./address.js";
+import { address, idIn, refreshButton, skillLink } from "./address.js";
 import { get, Refusal } from "./api.js";
 import { fill, h } from "./dom.js";
 import { findingItem } from "./findings.js";
@@ -23,7 +23,7 @@ function drifted(skill, { session }) {
   return h(
     "li",
     "",
-    h("div", "spread", h("p", "", skillLink(id, name), stateBadges(skill)), fix),
+    h("div", "spread", h("p", "", skillLink(id), stateBadges(skill)), fix),
     h("p", "small muted", cause ? sentence(cause) : prose(driftAdvice(state, name, scope) ?? "")),
   );
 }
@@ -42,9 +42,9 @@ function dropped({ host, is_grave, cause, skills }) {
 
 /** @param {ScopedFinding} finding */
 function finding(finding) {
-  const id = finding.scope === "user" ? `~${finding.skill}` : finding.skill;
+  const id = idIn(finding.skill, finding.scope);
   const item = findingItem(finding, id);
-  item.prepend(h("p", "", skillLink(id, finding.skill), scopeBadge(finding.scope)));
+  item.prepend(h("p", "", skillLink(id), scopeBadge(finding.scope)));
   return item;
 }
 
@@ -61,17 +61,28 @@ function findings(found) {
 /** @param {IdleSkills} idle @param {Visit} visit */
 function neverUsed({ sessions, context_bytes, skills }, { session }) {
   if (sessions === 0) {
-    return h("p", "clear", badge("plain", "Not known"), " ", prose("`skillhold usage --import` reads your hosts' transcripts."));
+    return h(
+      "p",
+      "clear",
+      badge("plain", "Not known"),
+      " ",
+      prose("`skillhold usage --import` reads your hosts' transcripts."),
+    );
   }
   const draw = (/** @type {IdleSkills["skills"]["first"][number]} */ skill) => {
     const { name, scope, managed, stays } = skill;
     const cost = muted(` ≈ ${tokens(skill.context_bytes)} a request, unused in ${count(skill.sessions, "session")}`);
     const route = managed && !stays && actionButton(session, "route", { names: [name], scope });
-    return h("li", "spread", h("p", "", skillLink(scope === "user" ? `~${name}` : name, name), scopeBadge(scope), cost), route);
+    return h("li", "spread", h("p", "", skillLink(idIn(name, scope)), scopeBadge(scope), cost), route);
   };
   const total = `Together they add up to ${tokens(context_bytes)} to every request. Behind the router they add none.`;
   return [
-    listOf(skills, draw, `Of ${count(sessions, "session")}, none shows a skill to be idle.`, prose("`skillhold usage --skills` lists all.")),
+    listOf(
+      skills,
+      draw,
+      `Of ${count(sessions, "session")}, none shows a skill to be idle.`,
+      prose("`skillhold usage --skills` lists all."),
+    ),
     skills.all > 0 && h("p", "small muted footnote", total),
   ];
 }
@@ -115,7 +126,10 @@ export async function overviewPage(first) {
     slowSection("Updates", "view/updates", "Asking the sources…", updates),
     slowSection("Never used", "view/idle", "Reading the record of use…", neverUsed),
   ];
-  const slow = [slowSection("New findings", "view/findings", "Auditing…", findings), ...(session.mode === "local" ? own : [])];
+  const slow = [
+    slowSection("New findings", "view/findings", "Auditing…", findings),
+    ...(session.mode === "local" ? own : []),
+  ];
   const renew = async (/** @type {Visit} */ visit) => {
     /** @type {Attention} */
     const attention = await get("view/attention", { fresh: visit.isFresh ? "true" : null }, visit.signal);

@@ -1,6 +1,6 @@
 // Shows the page of the present address, and moves the focus with it.
 
-/** @import { Page, Revision, Session, Visit } from "./types.js" */
+/** @import { Page, Stamps, Session, Visit } from "./types.js" */
 
 import { address, currentAddress, refresh } from "./address.js";
 import { Refusal } from "./api.js";
@@ -16,14 +16,21 @@ import { tryPage } from "./try.js";
 import { button, failure, heading, land } from "./widgets.js";
 
 /** @typedef {(visit: Visit) => Promise<Page>} Loader */
-/** @typedef {{ all: Loader, one?: Loader, isForReviewers?: boolean, follows?: keyof Revision }} Pages */
+/** @typedef {{ all: Loader, one?: Loader, isForReviewers?: boolean, follows?: keyof Stamps }} Pages */
 /** @type {({ page: string, title: string } & Pages)[]} */
 const PAGES = [
   { page: "overview", title: "Overview", all: overviewPage, isForReviewers: true, follows: "state" },
   { page: "skills", title: "Skills", all: skillsPage, one: skillPage, follows: "state" },
   { page: "try", title: "Try", all: tryPage },
   { page: "permissions", title: "Permissions", all: permissionsPage, isForReviewers: true, follows: "state" },
-  { page: "evolution", title: "Evolution", all: evolutionPage, one: recordPage, isForReviewers: true, follows: "usage" },
+  {
+    page: "evolution",
+    title: "Evolution",
+    all: evolutionPage,
+    one: recordPage,
+    isForReviewers: true,
+    follows: "usage",
+  },
 ];
 
 const main = landmark("main");

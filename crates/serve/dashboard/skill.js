@@ -3,7 +3,7 @@
 /** @import { Page, Session, SkillView, Tab, Visit } from "./types.js" */
 
 import { actionButton } from "./actions.js";
-import { skillLink } from "./address.js";
+import { idIn, skillLink } from "./address.js";
 import { get, Refusal } from "./api.js";
 import { h } from "./dom.js";
 import { browser, viewer } from "./files.js";
@@ -20,7 +20,9 @@ const MOST_CHANGES = 20;
 
 /** @param {SkillView} view */
 function overview({ skill, scope, text, files }) {
-  const parts = Object.entries(skill.parts ?? {}).map(([kind, names]) => h("p", "", `${label(kind)}: `, joined(names.map(code))));
+  const parts = Object.entries(skill.parts ?? {}).map(([kind, names]) =>
+    h("p", "", `${label(kind)}: `, joined(names.map(code))),
+  );
   const about = facts([
     ["Source", skill.source && code(skill.source)],
     ["Version", skill.version],
@@ -30,7 +32,7 @@ function overview({ skill, scope, text, files }) {
     ["Found in", joined((skill.paths ?? []).map(code))],
     ["Hosts", joined(skill.hosts ?? [])],
     ["Reaches them", skill.enabled && (skill.routed ? "Through the router" : "In their own folders")],
-    ["Needs", joined((skill.needs ?? []).map((name) => skillLink(scope === "user" ? `~${name}` : name)))],
+    ["Needs", joined((skill.needs ?? []).map((name) => skillLink(idIn(name, scope))))],
     ["Parts", parts],
     ["Patch", skill.patched && prose(`\`skillhold diff ${skill.name}\` shows it.`)],
     ["Size", `${count(files.length, "file")}, ${size(files.reduce((sum, file) => sum + file.size, 0))}`],
@@ -52,14 +54,22 @@ function drift({ skill, scope, status }) {
   const changes = edits.length ? edits : status.paths.map(code);
   const rest = changes.length > MOST_CHANGES && `and ${changes.length - MOST_CHANGES} more`;
   const cause = status.cause && h("p", "small", sentence(status.cause));
-  return notice("warn", h("p", "", prose(advice)), cause, h("p", "small", joined([...changes.slice(0, MOST_CHANGES), rest])));
+  return notice(
+    "warn",
+    h("p", "", prose(advice)),
+    cause,
+    h("p", "small", joined([...changes.slice(0, MOST_CHANGES), rest])),
+  );
 }
 
 /** @param {SkillView} view @param {Session} session */
 function actions({ skill: { name, enabled, routed, parts, live }, scope, status }, session) {
   const subject = { names: [name], scope };
   if (!status) return actionButton(session, "adopt", subject);
-  const fix = status.state !== "blocked" && driftAdvice(status.state, name, scope) && driftFix({ ...status, name, scope }, session);
+  const fix =
+    status.state !== "blocked" &&
+    driftAdvice(status.state, name, scope) &&
+    driftFix({ ...status, name, scope }, session);
   if (enabled === undefined) return fix;
   return [
     fix,

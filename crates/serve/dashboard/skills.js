@@ -89,8 +89,8 @@ function pager({ page, pages }, place, top) {
 
 /** @param {SkillRow} skill */
 function about(skill) {
-  const { id, name, description, parts, needs } = skill;
-  const link = skillLink(id, name);
+  const { id, description, parts, needs } = skill;
+  const link = skillLink(id);
   // For the focus to come back to.
   link.id = `skill-${id}`;
   const has = Object.entries(parts).map(([kind, amount]) => count(amount, kind.replace("mcp_", "MCP ")));
@@ -142,7 +142,11 @@ export async function skillsPage(visit) {
     filters.follow(found.drifted);
     fill(summary, found.matching < found.all && `${whole(found.matching)} of `, count(found.all, "skill"));
     above.show(pages("above"));
-    results.show(found.skills.length ? [matrix(found.skills, shown), pages("below"), stageLegend()] : empty("No skill matches", hint));
+    results.show(
+      found.skills.length
+        ? [matrix(found.skills, shown), pages("below"), stageLegend()]
+        : empty("No skill matches", hint),
+    );
   };
   draw(first, visit.query);
   const renew = async (/** @type {Visit} */ next) => {

@@ -63,7 +63,9 @@ export function receiptStage(status, highest) {
 }
 
 export function stageLegend() {
-  const items = STAGES.map(({ stage, meaning }, at) => h("li", "", steps(at + 1, "", `${label(stage)}:`), " ", prose(meaning)));
+  const items = STAGES.map(({ stage, meaning }, at) =>
+    h("li", "", steps(at + 1, "", `${label(stage)}:`), " ", prose(meaning)),
+  );
   return h("ul", { class: "legend", "aria-label": "Stages" }, items);
 }
 
@@ -74,7 +76,12 @@ export const scopeBadge = (scope) => scope === "user" && [" ", badge("plain", "U
 export function stateBadges({ state, scope, routed, plugin, live, patched }) {
   const tone = state === "blocked" ? "bad" : "warn";
   const own = state !== "ok" && badge(!state || state === "disabled" ? "plain" : tone, label(state ?? "unmanaged"));
-  const others = [routed && badge("info", "Routed"), plugin && badge("info", "Plugin"), live && badge("plain", "Live"), patched && badge("plain", "Patched")];
+  const others = [
+    routed && badge("info", "Routed"),
+    plugin && badge("info", "Plugin"),
+    live && badge("plain", "Live"),
+    patched && badge("plain", "Patched"),
+  ];
   return [[own, ...others].map((one) => one && [" ", one]), scopeBadge(scope)];
 }
 

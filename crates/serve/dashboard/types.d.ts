@@ -88,7 +88,8 @@ export interface Plan {
 }
 
 export type Scope = "project" | "user";
-export interface Revision {
+/** Each changes when that part of the server does. */
+export interface Stamps {
   state: string;
   usage: string;
 }
@@ -176,10 +177,21 @@ export interface SkillDiffs {
 export interface IdleSkills {
   sessions: number;
   context_bytes: number;
-  skills: Excerpt<{ name: string; scope: Scope; sessions: number; context_bytes: number; managed: boolean; stays: string | null }>;
+  skills: Excerpt<{
+    name: string;
+    scope: Scope;
+    sessions: number;
+    context_bytes: number;
+    managed: boolean;
+    stays: string | null;
+  }>;
 }
 export interface Checkup {
-  hosts: { host: string; catalog_bytes: number | null; troubles: { cause: string; cure: string | null; skills: string[] }[] }[];
+  hosts: {
+    host: string;
+    catalog_bytes: number | null;
+    troubles: { cause: string; cure: string | null; skills: string[] }[];
+  }[];
 }
 
 export interface Receipt {

@@ -3,7 +3,7 @@
 /** @import { SkillDiffs, Updates, Visit } from "./types.js" */
 
 import { actionButton } from "./actions.js";
-import { skillLink } from "./address.js";
+import { idIn, skillLink } from "./address.js";
 import { get, Refusal } from "./api.js";
 import { fill, h } from "./dom.js";
 import { findingItem } from "./findings.js";
@@ -18,10 +18,17 @@ const MOST_MARKED_LINES = 3000;
 /** @param {SkillDiffs["skills"][number]["files"][number]} file */
 function patchOf({ path, change, patch }) {
   const lines = patch.split(/(?<=\n)/).filter((line, at) => at > 1 || !/^(---|\+\+\+) /.test(line));
-  const kinds = new Map([["+", "added"], ["-", "removed"], ["@", "muted"]]);
+  const kinds = new Map([
+    ["+", "added"],
+    ["-", "removed"],
+    ["@", "muted"],
+  ]);
   const marked = (/** @type {string} */ line) => h("span", kinds.get(line.charAt(0)) ?? "", line);
   const text = lines.length > MOST_MARKED_LINES ? lines.join("") : lines.map(marked);
-  return [h("p", "small", code(path), muted(` ${change}`)), h("pre", { class: "patch", role: "region", "aria-label": path }, text)];
+  return [
+    h("p", "small", code(path), muted(` ${change}`)),
+    h("pre", { class: "patch", role: "region", "aria-label": path }, text),
+  ];
 }
 
 /** It is fetched when it is first opened. @param {Updates["skills"]["first"][number]} update */
@@ -39,7 +46,12 @@ function diff({ name, scope, files }) {
     ];
     fill(body, await asked.then(draw, failure));
   };
-  return h("details", { toggle }, h("summary", "", files ? `Changes to ${count(files.length, "file")}` : "Changes"), body);
+  return h(
+    "details",
+    { toggle },
+    h("summary", "", files ? `Changes to ${count(files.length, "file")}` : "Changes"),
+    body,
+  );
 }
 
 /** @param {Updates["skills"]["first"][number]} update @param {Visit} visit */
@@ -50,15 +62,28 @@ function updateItem(update, { session }) {
     update.latest_version ?? short(update.latest_commit ?? update.latest_digest ?? ""),
   ];
   const asks = [...(update.new_permissions ?? []), ...(update.new_inferred_permissions ?? [])];
-  const title = [skillLink(scope === "user" ? `~${name}` : name, name), scopeBadge(scope), " ", muted(joined(versions, " → "))];
+  const title = [skillLink(idIn(name, scope)), scopeBadge(scope), " ", muted(joined(versions, " → "))];
   return h(
     "li",
     "finding",
     h("div", "spread", h("p", "", title), actionButton(session, "update", { names: [name], scope })),
-    successors && h("p", "", successors.length ? ["Its source replaces it with ", joined(successors.map(code)), "."] : "Its source has retired it."),
+    successors &&
+      h(
+        "p",
+        "",
+        successors.length
+          ? ["Its source replaces it with ", joined(successors.map(code)), "."]
+          : "Its source has retired it.",
+      ),
     asks.length > 0 && h("p", "", badge("warn", "New permissions"), " ", joined([...new Set(asks)].map(code))),
-    patch_conflicts.length > 0 && h("p", "", badge("warn", "Conflicts with your patch"), " ", joined(patch_conflicts.map(code))),
-    new_findings.length > 0 && h("ul", "rows", new_findings.map((finding) => findingItem(finding))),
+    patch_conflicts.length > 0 &&
+      h("p", "", badge("warn", "Conflicts with your patch"), " ", joined(patch_conflicts.map(code))),
+    new_findings.length > 0 &&
+      h(
+        "ul",
+        "rows",
+        new_findings.map((finding) => findingItem(finding)),
+      ),
     diff(update),
   );
 }

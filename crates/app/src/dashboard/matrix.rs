@@ -11,7 +11,7 @@ use skillhold_model::text::{clipped, one_line};
 use skillhold_model::{Error, Result, SKILL_MD, SkillFile, SkillName, limits};
 use skillhold_store::read_file;
 
-use super::revision::watched_elsewhere;
+use super::stamps::watched_elsewhere;
 use crate::context::Context;
 use crate::inventory::{
     LatestReceipts, LockedSkill, Presence, SkillState, Stage, listed_skill, status_of, stored_receipts, unmanaged_in,

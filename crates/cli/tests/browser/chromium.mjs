@@ -57,7 +57,8 @@ export async function open(t, server, { refusals = [], at = "#/skills", ...optio
   });
   await page.goto(server.link);
   await page.locator("h1").waitFor();
-  if (at && (await page.getByRole("navigation", { name: "Pages" }).getByRole("link").count()) > 0) await visit(page, at);
+  if (at && (await page.getByRole("navigation", { name: "Pages" }).getByRole("link").count()) > 0)
+    await visit(page, at);
   return page;
 }
 

@@ -6,9 +6,7 @@ use axum::extract::State;
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::json;
-use skillhold_app::dashboard::{
-    self, Excerpt, HostCost, IdleSkills, MatrixRow, Revision, Scoped, SkillMatrix, Updates,
-};
+use skillhold_app::dashboard::{self, Excerpt, HostCost, IdleSkills, MatrixRow, Scoped, SkillMatrix, Stamps, Updates};
 use skillhold_install::{Host, ScopeKind};
 use skillhold_model::risk::Finding;
 use skillhold_model::{Digest, Result, SkillName};
@@ -64,15 +62,15 @@ pub(super) struct Freshness {
 }
 
 impl Server {
-    async fn revision(&self) -> Result<Revision> {
+    async fn stamps(&self) -> Result<Stamps> {
         let watched = self.memos.watched.lock().map(|watched| Arc::clone(&watched)).unwrap_or_default();
-        self.blocking_pool.look(move |cx| Ok(dashboard::revision(cx, &watched))).await
+        self.blocking_pool.look(move |cx| Ok(dashboard::stamps(cx, &watched))).await
     }
 
     /// The matrix as it is now, and when that was found to be so.
     pub(super) async fn matrix(&self, is_fresh: bool) -> Result<(Arc<SkillMatrix>, Timestamp)> {
         let as_of = Timestamp::now();
-        let state = self.revision().await?.state;
+        let state = self.stamps().await?.state;
         let matrix = self.memos.matrix.get(state, is_fresh, self.blocking_pool.look(dashboard::skill_matrix)).await?;
         if let Ok(mut watched) = self.memos.watched.lock() {
             *watched = matrix.watched.as_slice().into();
@@ -82,8 +80,8 @@ impl Server {
 }
 
 /// Pages ask this again and again, and load anew when their part of it changes.
-pub(super) async fn revision(_: Caller, State(server): Shared) -> ApiResult {
-    let Revision { state, usage, .. } = server.revision().await?;
+pub(super) async fn stamps(_: Caller, State(server): Shared) -> ApiResult {
+    let Stamps { state, usage, .. } = server.stamps().await?;
     let is_shared = !server.auth.is_owners() || server.blocking_pool.has_database();
     let period = if is_shared { Timestamp::now().as_second() / SHARED_USAGE_SECONDS } else { 0 };
     Ok(ok(&json!({ "state": state, "usage": Digest::of(format!("{usage} {period}")) })))
@@ -146,7 +144,7 @@ pub(super) async fn findings(
     QueryString(asked): QueryString<Freshness>,
 ) -> ApiResult {
     let work = server.slow_pool.look(dashboard::new_findings);
-    Ok(ok(&server.memos.findings.get(server.revision().await?.state, asked.fresh, work).await?))
+    Ok(ok(&server.memos.findings.get(server.stamps().await?.state, asked.fresh, work).await?))
 }
 
 pub(super) async fn updates(
@@ -154,7 +152,7 @@ pub(super) async fn updates(
     State(server): Shared,
     QueryString(asked): QueryString<Freshness>,
 ) -> ApiResult {
-    let wanted = server.revision().await?.wanted;
+    let wanted = server.stamps().await?.wanted;
     let key = Digest::of(format!("{wanted} {}", Timestamp::now().as_second() / UPDATES_SECONDS));
     Ok(ok(&server.memos.updates.get(key, asked.fresh, server.slow_pool.look(dashboard::updates)).await?))
 }
@@ -175,7 +173,7 @@ pub(super) async fn update_diff(
 }
 
 pub(super) async fn idle(_: Reviewer, State(server): Shared, QueryString(asked): QueryString<Freshness>) -> ApiResult {
-    let Revision { state, usage, .. } = server.revision().await?;
+    let Stamps { state, usage, .. } = server.stamps().await?;
     let work = server.slow_pool.look(dashboard::idle_skills);
     Ok(ok(&server.memos.idle.get(Digest::of(format!("{state} {usage}")), asked.fresh, work).await?))
 }

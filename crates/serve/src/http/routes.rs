@@ -43,7 +43,7 @@ pub(super) fn all(server: &Arc<Server>) -> Router {
         .route("/", get(async || assets::file("index.html")))
         .route("/assets/{name}", get(async |PathPart(name): PathPart| assets::file(&name)))
         .route("/view/session", get(views::session))
-        .route("/view/revision", get(overview::revision))
+        .route("/view/stamps", get(overview::stamps))
         .route("/view/attention", get(overview::attention))
         .route("/view/findings", get(overview::findings))
         .route("/view/skills", get(overview::skills))

@@ -18,7 +18,7 @@ use crate::context::{BASELINE, Context, REVISION};
 const NEVER_INSTALLED: [&str; 4] = [".git", "node_modules", "__pycache__", ".venv"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-pub struct Revision {
+pub struct Stamps {
     /// Of the manifests and the locks.
     pub wanted: Digest,
     /// Of those, the policy, the ledger, and all that hosts read.
@@ -42,7 +42,7 @@ pub(super) fn watched_elsewhere(scope: &Scope, state: &State) -> Vec<PathBuf> {
 }
 
 /// `elsewhere` is what the last matrix has rested on besides.
-pub fn revision(cx: &Context<'_>, elsewhere: &[PathBuf]) -> Revision {
+pub fn stamps(cx: &Context<'_>, elsewhere: &[PathBuf]) -> Stamps {
     let scopes = Vec::from_iter(cx.scopes());
     let data = &cx.settings.folders.data;
     let wanted = Vec::from_iter(scopes.iter().flat_map(|scope| [MANIFEST, LOCK].map(|name| scope.file(name))));
@@ -54,7 +54,7 @@ pub fn revision(cx: &Context<'_>, elsewhere: &[PathBuf]) -> Revision {
     };
     let state = wanted.iter().chain(&cx.gate().files).chain(elsewhere).cloned().chain(scopes.iter().flat_map(of_scope));
     let state = state.chain(written(Ledger::files(data))).chain([Graph::path(&cx.settings.folders.cache)]);
-    Revision {
+    Stamps {
         state: looks(&Vec::from_iter(state)),
         usage: looks(&Vec::from_iter(written(SqliteUsage::files(data)))),
         wanted: looks(&wanted),
