@@ -50,6 +50,13 @@ pub(crate) fn read_offers_to_install(
     catalog_by(cx, typed, skills, fetch)
 }
 
+/// A source as a person has typed it, in the form in which it is stored, and the skill that it names.
+pub(crate) fn read_source(cx: &Context<'_>, typed: &str) -> Result<(Source, Option<String>)> {
+    let (source, named) = Source::parse_typed(typed, &cx.settings.cwd)?;
+    let source = source.on_default_host(typed, Network::new(&cx.settings.environment.0))?;
+    Ok((cx.scope.anchor(source, &cx.settings.cwd)?, named))
+}
+
 /// The same with all that a local folder has. An audit must see that, since a host may read the folder in place.
 pub(crate) fn read_catalog_with_ignored(
     cx: &Context<'_>,
@@ -62,15 +69,7 @@ pub(crate) fn read_catalog_with_ignored(
     catalog.require_skills().map(|()| (catalog, selectors))
 }
 
-/// A source as typed, in the form in which it is stored, and the skill that it names.
-pub(crate) fn read_source(cx: &Context<'_>, typed: &str) -> Result<(Source, Option<String>)> {
-    let (source, named) = Source::parse_typed(typed, &cx.settings.cwd)?;
-    let source = source.on_default_host(typed, Network::new(&cx.settings.environment.0))?;
-    Ok((cx.scope.anchor(source, &cx.settings.cwd)?, named))
-}
-
-/// What to type here for the source that a manifest would spell `stored`. A folder may have the name `owner/repo`,
-/// and `GH_HOST` may put that on another host.
+/// What to type here for the source that a manifest would spell `stored`. A folder may have the name `owner/repo`.
 pub(crate) fn as_typed(cx: &Context<'_>, stored: String) -> String {
     match Source::parse(&stored) {
         Ok(meant) if matches!(meant.0.location, Location::Git(_)) && read_source(cx, &stored) != Ok(meant.clone()) => {

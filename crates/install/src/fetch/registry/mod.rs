@@ -165,6 +165,12 @@ struct Release<'a> {
     is_deprecated: bool,
 }
 
+/// `latest`, if that is higher than the version that was taken.
+fn newer_than(taken: &str, latest: Option<&String>) -> Option<String> {
+    let (taken, newest) = Version::parse(taken).ok().zip(Version::parse(latest?).ok())?;
+    (newest > taken).then(|| newest.to_string())
+}
+
 fn not_as_published(what: impl std::fmt::Display) -> Error {
     err!(SourceChanged, "{what} does not have the digest that is published for it")
         .hint("nothing of it was installed; try again, and if it fails again tell the registry's owner")
