@@ -60,8 +60,8 @@ impl Fetcher<'_> {
             is_offline: self.offline,
             is_interactive: self.interactive,
             timeout: self.network.timeout(),
-            github_hosts: self.network.git().github_hosts(),
-            names_ssh_program: self.network.git().names_ssh_program,
+            github_hosts: self.network.git.github_hosts(),
+            names_ssh_program: self.network.git.names_ssh_program,
         };
         Mirror::new(&url_of(source, |path| self.scope.locate(path)), &source.private_url, source.is_near(), connection)
     }
@@ -153,7 +153,7 @@ impl Fetcher<'_> {
         let mut listing = Listing::default();
         let unfetched =
             tree.list(0, &interest, (&mut listing, &mut Spool::new_in(self.cache)?), Some(self.progress))?;
-        let skips_lfs = self.network.git().skips_lfs;
+        let skips_lfs = self.network.git.skips_lfs;
         let git = GitFiles { trees: vec![tree], unfetched, interest, cache: self.cache.to_owned(), skips_lfs };
         let mut snapshot = Snapshot { commit: Some(commit), git: Some(git), ..self.snapshot(source, listing) };
         // What is asked for may itself be in a submodule, and that in another.

@@ -17,7 +17,7 @@ impl Source {
     pub fn on_default_host(self, typed: &str, network: Network<'_>) -> Result<Self> {
         match &self.location {
             Location::Git(url) if self.is_shorthand(typed) => {
-                let url = url.replacen(GITHUB, &format!("https://{}/", network.git().default_host()?), 1);
+                let url = url.replacen(GITHUB, &format!("https://{}/", network.git.default_host()?), 1);
                 Ok(Self { location: Location::Git(url), ..self })
             }
             _ => Ok(self),
