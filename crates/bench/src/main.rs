@@ -6,6 +6,7 @@
 mod audit;
 mod check;
 mod crowd;
+mod dashboard;
 mod evolve;
 mod figure;
 mod git;
@@ -32,7 +33,7 @@ const KEEP_TEXT: &str = "[[rule]]\ncapability = 'telemetry.usage.record'\ndecisi
 type Measure = fn(&Setup) -> BenchResult<Vec<Figure>>;
 
 /// Each part's name and heading.
-const PARTS: [(&str, &str, Measure); 11] = [
+const PARTS: [(&str, &str, Measure); 12] = [
     ("install", "Installing", install::measure),
     ("git", "Fetching from git", git::measure),
     ("route", "Routing", route::measure),
@@ -43,6 +44,7 @@ const PARTS: [(&str, &str, Measure); 11] = [
     ("audit", "Auditing", audit::measure),
     ("evolve", "Learning", evolve::measure),
     ("transcripts", "Importing transcripts", transcripts::measure),
+    ("dashboard", "The dashboard", dashboard::measure),
     ("team", "A team's server", team::measure),
 ];
 

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
+use std::process::{Child, Command, Output, Stdio};
 use std::time::Instant;
 
 use skillhold_route::model::{EmbeddingModel, ModelProfile};
@@ -152,6 +152,15 @@ impl Stand {
             }
         }
         Ok(())
+    }
+}
+
+/// It is ended when it is dropped.
+pub(crate) struct Running(pub Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.0.kill().and_then(|()| self.0.wait()).ok();
     }
 }
 

@@ -1,13 +1,13 @@
 //! A team's server under load from wrk: finding, beside the least that it can answer.
 
 use std::io::{BufRead, BufReader};
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::figure::{Amount, Figure};
-use crate::stand::{BenchResult, Contender, Stand, timed};
+use crate::stand::{BenchResult, Contender, Running, Stand, timed};
 use crate::talk::{MATCHES, expect_searched, tool_call};
 use crate::{KEEP_TEXT, Setup, crowd};
 
@@ -41,15 +41,6 @@ struct Load {
 impl Load {
     fn rate(&self) -> f64 {
         self.requests / self.micros * 1e6
-    }
-}
-
-/// It is ended when it is dropped.
-struct Running(Child);
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        self.0.kill().and_then(|()| self.0.wait()).ok();
     }
 }
 

@@ -51,7 +51,7 @@ function finding(finding) {
 /** @param {Excerpt<ScopedFinding>} found */
 function findings(found) {
   const none = "The audit finds nothing from medium up that you have not accepted.";
-  const accept = "Once you have read them, `skillhold audit --accept` takes findings off this list.";
+  const accept = "Once you have read them, `skillhold audit --accept-all` takes findings off this list.";
   return [
     listOf(found, finding, none, prose("`skillhold audit` lists all.")),
     found.all > 0 && h("p", "small muted footnote", prose(accept)),

@@ -14,7 +14,7 @@ assert.ok(BINARY, "SKILLHOLD_BINARY is not set; run these tests with scripts/tes
 export const REPOSITORY = path.resolve(import.meta.dirname, "../../../..");
 export const KEEP_TEXT = '[[rule]]\ncapability = "telemetry.usage.record"\ndecision = "allow"\n';
 
-/** All that the binary and the skills' scripts may start. No agent host is among them. */
+/** All that the binary and the skills' scripts may start, unless a test asks for hosts. */
 const PROGRAMS = ["sh", "git", "script"];
 
 export class Lab {
@@ -36,6 +36,13 @@ export class Lab {
       await Promise.all(this.#stops.map((stop) => stop()));
       fs.rmSync(this.root, { recursive: true, force: true });
     });
+  }
+
+  /** Puts the real Claude Code and Codex on the `PATH`, for `verify` and `doctor` to start. */
+  withHosts() {
+    for (const host of ["claude", "codex"]) {
+      fs.symlinkSync(path.join(process.env.SKILLHOLD_TEST_TOOLS, "hosts/bin", host), this.path(`bin/${host}`));
+    }
   }
 
   path(name) {

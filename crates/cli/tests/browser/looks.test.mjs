@@ -11,6 +11,7 @@ import { DATA, importGraph, projectWithMisses } from "./projects.mjs";
 
 const PICTURES = process.env.SKILLHOLD_SCREENSHOTS;
 const PAGES = {
+  overview: "#/overview",
   skills: "#/skills",
   "skill-text": "#/skills/flaky-test",
   "skill-files": "#/skills/release-notes?tab=files&path=scripts/changes.sh",

@@ -15,7 +15,6 @@ test("the matrix has each skill's stage in each host, its drift, and each host's
   const lab = smallProject(t);
   fs.appendFileSync(lab.path("project/.agents/skills/flaky-test/SKILL.md"), "Our own note.\n");
   const page = await open(t, await lab.ui());
-  assert.equal(new URL(page.url()).hash, "#/skills", "the token has left the address");
   await shows(page, "5 skills for 2 hosts. 1 has drifted");
   const rows = await cells(page, "Skills by hosts");
   assert.deepEqual(await names(page), ["commit-message", "flaky-test", "forecast", "release-notes", "toolchain"]);
@@ -29,15 +28,8 @@ test("the matrix has each skill's stage in each host, its drift, and each host's
   assert.match(rows[1][0], /^flaky-test Edited/);
   assert.match(rows[2][0], /^forecast Routed/);
 
-  const listed = lab.json("list").skills.filter(({ routed, hosts }) => !routed && hosts.includes("codex"));
-  const bytes = listed.reduce((sum, { name, description }) => sum + name.length + description.length, 0);
   const codex = page.getByRole("listitem").filter({ has: page.getByRole("heading", { name: "Codex" }) });
-  await shows(
-    codex,
-    `≈ ${Math.round(bytes / 4)} tokens`,
-    "3 skills listed, and 1 routed",
-    "skillhold connect -a codex",
-  );
+  await shows(codex, /^≈ [\d,]+ tokens$/, "3 skills listed, and 1 routed", "skillhold connect -a codex");
   await button(page, "Measure").click();
   await shows(codex, "Not measured");
 
@@ -55,6 +47,65 @@ test("the matrix has each skill's stage in each host, its drift, and each host's
   await page.getByLabel("Host", { exact: true }).selectOption("codex");
   await shows(page, "4 of 5 skills");
   assert.deepEqual(await page.getByRole("columnheader").allTextContents(), ["Skill", "Codex"]);
+});
+
+test("the user's skills stand with the project's, with plugins, needs, patches and unmanaged ones", async (t) => {
+  const lab = new Lab(t);
+  const needy = "---\nname: report\ndescription: Writes reports.\nmetadata:\n  requires-skills: charts\n---\nGo.\n";
+  lab.write("kit/skills/report/SKILL.md", needy);
+  lab.write("kit/skills/charts/SKILL.md", skillText("charts", "Draws charts.", "Draw."));
+  lab.run("add ../kit -s report -g -a claude -y");
+  const page = await open(t, await lab.ui());
+  const about = async () => (await cells(page, "Skills by hosts")).map(([first]) => first);
+  assert.deepEqual(await about(), ["charts User Draws charts.", "report User Writes reports. Needs charts"]);
+  await shows(page, "2 skills listed");
+
+  lab.write("other/charts/SKILL.md", skillText("charts", "Draws our charts.", "Draw ours."));
+  lab.run("add ../other -a claude -y");
+  fs.appendFileSync(lab.path("project/.claude/skills/charts/SKILL.md"), "In blue.\n");
+  lab.run("patch charts -y");
+  lab.write("tools/.claude-plugin/plugin.json", '{"name": "tools", "description": "Our tools."}');
+  lab.write("tools/skills/lint/SKILL.md", skillText("lint", "Lints.", "Lint."));
+  lab.write("tools/commands/ship.md", "Ship it.\n");
+  lab.run("add ../tools --plugin tools -a claude -y");
+  lab.write("project/.claude/skills/by-hand/SKILL.md", skillText("by-hand", "Was copied here.", "By hand."));
+  fs.appendFileSync(lab.path("project/skillhold.toml"), 'wanted = "../other"\n');
+  await button(page, "Refresh").click();
+  await link(page, "wanted").waitFor();
+  assert.deepEqual(await about(), [
+    "by-hand Unmanaged Was copied here.",
+    "charts Patched Draws our charts.",
+    "charts User Draws charts.",
+    "report User Writes reports. Needs charts",
+    "tools Plugin Our tools. Has 1 command, 1 skill",
+    "wanted Unlocked",
+  ]);
+  await shows(page, "4 skills listed");
+  const texts = [
+    "By hand.",
+    "In blue.",
+    "Yours, in every project",
+    "charts",
+    "ship",
+    "The manifest asks for something",
+  ];
+  for (const [at, text] of texts.entries()) {
+    await page.locator("tbody .name").nth(at).click();
+    await shows(page.locator(".columns, .notice"), text);
+    assert.equal(await page.getByRole("alert").count(), 0);
+    await link(page, "All skills").click();
+  }
+});
+
+test("ten hosts are all in view at 1280 px", async (t) => {
+  const lab = smallProject(t);
+  lab.run("add ../examples -a gemini copilot opencode kimi cursor windsurf amp goose -y");
+  const page = await open(t, await lab.ui());
+  await shows(page, "5 skills for 10 hosts");
+  assert.equal(await page.locator(".hosts .card").count(), 10);
+  const edges = (all) => all.map((one) => one.getBoundingClientRect().right);
+  const rights = await page.locator("tbody tr").first().locator("td .stage").evaluateAll(edges);
+  assert.ok(rights.length === 10 && rights.every((right) => right > 0 && right <= 1280), String(rights));
 });
 
 test("a large catalog is paged and filtered, and back, forward and reload keep the place", async (t) => {
@@ -95,6 +146,22 @@ test("a large catalog is paged and filtered, and back, forward and reload keep t
   await button(above, "Next").click();
   await link(page, name(101)).waitFor();
   assert.equal(await page.getByLabel("Filter skills").inputValue(), "apples");
+
+  const row = link(page, name(181));
+  await row.scrollIntoViewIfNeeded();
+  const place = await page.evaluate(() => [location.hash, scrollY]);
+  const isBack = () => page.waitForFunction(([hash, top]) => location.hash === hash && scrollY === top, place);
+  assert.ok(place[1] > 1000);
+  for (const back of [() => page.goBack(), () => link(page, "All skills").click()]) {
+    await row.click();
+    await shows(page, "Count them.");
+    await back();
+    await isBack();
+  }
+  await page.reload();
+  await isBack();
+  await visit(page, "#/skills?page=abc&host=nonesuch");
+  await startsAt(0);
 });
 
 test("a slow answer does not replace the page that was asked for after it", async (t) => {

@@ -9,8 +9,7 @@ pub(crate) struct CatalogFormat {
     pub own: usize,
     /// What stands around a skill's name and description.
     pub frame: usize,
-    /// Whether an entry also has the skill's path.
-    pub has_path: bool,
+    pub path: ListedPath,
     pub has_descriptions: bool,
     /// Past this it leaves out descriptions, or whole skills.
     pub budget: Option<usize>,
@@ -18,10 +17,19 @@ pub(crate) struct CatalogFormat {
     pub keeps_names: bool,
 }
 
+/// How an entry says where its skill is.
+#[derive(Debug)]
+pub(crate) enum ListedPath {
+    None,
+    /// From the host's folder of skills, so the name once more.
+    Relative,
+    Whole,
+}
+
 impl CatalogFormat {
     /// For a host that has not been measured.
     pub(crate) const PLAIN: Self =
-        Self { own: 0, frame: 6, has_path: false, has_descriptions: true, budget: None, keeps_names: false };
+        Self { own: 0, frame: 6, path: ListedPath::None, has_descriptions: true, budget: None, keeps_names: false };
 }
 
 /// One skill in a host's folders, by its sizes in bytes.
@@ -36,7 +44,12 @@ pub fn catalog_bytes(host: Host, entries: &[CatalogEntry]) -> usize {
     let limits = host.limits();
     let format = limits.map_or(&CatalogFormat::PLAIN, |limits| &limits.catalog);
     let most_described = limits.and_then(|limits| limits.description_cut_past).unwrap_or(usize::MAX);
-    let bare = |entry: &CatalogEntry| format.frame + entry.name + usize::from(format.has_path) * entry.path;
+    let path = |entry: &CatalogEntry| match format.path {
+        ListedPath::None => 0,
+        ListedPath::Relative => entry.name,
+        ListedPath::Whole => entry.path,
+    };
+    let bare = |entry: &CatalogEntry| format.frame + entry.name + path(entry);
     let described = |entry: &CatalogEntry| usize::from(format.has_descriptions) * entry.description.min(most_described);
     let names: usize = entries.iter().map(bare).sum();
     let whole = names + entries.iter().map(described).sum::<usize>();

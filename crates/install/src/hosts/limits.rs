@@ -2,7 +2,7 @@
 
 use skillhold_model::{SkillFile, SkillPart};
 
-use super::catalog_size::CatalogFormat;
+use super::catalog_size::{CatalogFormat, ListedPath};
 use super::{Host, SHARED, SHARED_HOME};
 
 #[derive(Debug)]
@@ -44,7 +44,7 @@ const PLAIN: HostLimits = HostLimits {
 };
 
 pub(super) static CLAUDE: HostLimits = HostLimits {
-    catalog: CatalogFormat { own: 6_000, budget: Some(24_000), keeps_names: true, ..CatalogFormat::PLAIN },
+    catalog: CatalogFormat { own: 6_500, budget: Some(24_000), keeps_names: true, ..CatalogFormat::PLAIN },
     description_cut_past: Some(1536),
     room: Some((80, "descriptions")),
     reads: &["$CLAUDE_CONFIG_DIR/skills", ".claude/skills"],
@@ -67,9 +67,9 @@ pub(super) static CLAUDE: HostLimits = HostLimits {
 
 pub(super) static CODEX: HostLimits = HostLimits {
     catalog: CatalogFormat {
-        own: 900,
+        own: 600,
         frame: 27,
-        has_path: true,
+        path: ListedPath::Relative,
         has_descriptions: false,
         budget: Some(21_000),
         ..CatalogFormat::PLAIN
@@ -83,7 +83,7 @@ pub(super) static CODEX: HostLimits = HostLimits {
 };
 
 pub(super) static COPILOT: HostLimits = HostLimits {
-    catalog: CatalogFormat { own: 900, frame: 83, budget: Some(18_500), ..CatalogFormat::PLAIN },
+    catalog: CatalogFormat { own: 800, frame: 83, budget: Some(18_500), ..CatalogFormat::PLAIN },
     name_refused_past: Some(64),
     name_must_be_ascii: true,
     description_refused_past: Some(1024),
@@ -95,14 +95,14 @@ pub(super) static COPILOT: HostLimits = HostLimits {
 };
 
 pub(super) static GEMINI: HostLimits = HostLimits {
-    catalog: CatalogFormat { own: 900, frame: 100, has_path: true, ..CatalogFormat::PLAIN },
+    catalog: CatalogFormat { own: 950, frame: 108, path: ListedPath::Whole, ..CatalogFormat::PLAIN },
     body_cut_past: Some(64_000),
     reads: &[SHARED, ".gemini/skills", "$GEMINI_CLI_HOME/.agents/skills", "$GEMINI_CLI_HOME/.gemini/skills"],
     ..PLAIN
 };
 
 pub(super) static KIMI: HostLimits = HostLimits {
-    catalog: CatalogFormat { own: 900, frame: 20, has_path: true, ..CatalogFormat::PLAIN },
+    catalog: CatalogFormat { own: 950, frame: 26, path: ListedPath::Whole, ..CatalogFormat::PLAIN },
     description_cut_past: Some(250),
     eats_dollar_digits: true,
     reads: &[".kimi-code/skills", SHARED, "$KIMI_CODE_HOME/skills", SHARED_HOME],
@@ -120,7 +120,7 @@ pub(super) static KIMI: HostLimits = HostLimits {
 };
 
 pub(super) static OPENCODE: HostLimits = HostLimits {
-    catalog: CatalogFormat { own: 900, frame: 100, has_path: true, ..CatalogFormat::PLAIN },
+    catalog: CatalogFormat { own: 500, frame: 108, path: ListedPath::Whole, ..CatalogFormat::PLAIN },
     body_cut_past: Some(51_000),
     reads: &[
         SHARED,

@@ -3,6 +3,7 @@
 
 mod adopt;
 mod clients;
+mod costs;
 mod discovery;
 mod live;
 mod manual;
