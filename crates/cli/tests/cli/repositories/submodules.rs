@@ -132,6 +132,8 @@ fn a_lock_from_before_submodules_were_fetched_is_followed_and_an_update_adds_the
     world.git(KIT, &format!("reset -q --hard {with_it}"));
     world.edit("project/skillhold.lock", &switched_off, &with_it);
     assert!(world.read("project/skillhold.lock").contains("version = 1\n"));
+    world.run("sync --locked -y").exits(0);
+    assert!(!world.exists("project/.agents/skills/a/lib"));
 
     world.assert_a_new_clone_agrees();
     world.teammate("update -y").exits(0);
