@@ -77,6 +77,13 @@ impl Origin {
     pub fn covers(&self, other: &Self) -> bool {
         Path::new(&other.0).starts_with(&self.0)
     }
+
+    /// The same, but where this names no port, at any port of its host.
+    pub fn covers_at_any_port(&self, other: &Self) -> bool {
+        let (authority, path) = other.0.split_once('/').unwrap_or((&other.0, ""));
+        let host = authority.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok());
+        self.covers(other) || host.is_some_and(|(host, _)| self.covers(&Self(format!("{host}/{path}"))))
+    }
 }
 
 fn decoded(text: &str) -> String {

@@ -59,6 +59,9 @@ impl PolicyRule {
         self.skill.as_ref().is_none_or(|pattern| subject.name.as_ref().is_some_and(|name| pattern.matches(name)))
             && (self.digest.is_none() || [subject.digest, subject.drifted_from].contains(&self.digest))
             && subject.is_from(self.source.as_ref())
+            // Another port is another server, which a rule may keep out, but not let in.
+            && (self.effect >= Effect::Prompt
+                || self.source.iter().zip(&subject.origin).all(|(source, origin)| source.covers(origin)))
     }
 
     pub fn names_a_subject(&self) -> bool {

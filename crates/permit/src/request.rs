@@ -56,8 +56,8 @@ pub struct FlaggedFinding {
 }
 
 impl Subject {
-    /// Whether it comes from `source`, or claims to. With none given, everything does.
+    /// Whether it comes from `source`, or claims to, at any port if that names none. With no `source`, everything does.
     pub(crate) fn is_from(&self, source: Option<&Origin>) -> bool {
-        source.is_none_or(|source| self.origin.as_ref().is_some_and(|origin| source.covers(origin)))
+        source.is_none_or(|source| self.origin.as_ref().is_some_and(|origin| source.covers_at_any_port(origin)))
     }
 }

@@ -26,6 +26,8 @@ pub struct RegistryReport {
     pub skills: Option<usize>,
     /// How many of its rows led to no skill that can be installed.
     pub skipped: usize,
+    /// Whether an earlier answer was used, and it was not asked.
+    pub cached: bool,
     /// Why it gave no answer, or only an old one.
     pub error: Option<Error>,
 }
@@ -91,6 +93,7 @@ impl Asked {
             name: self.registry.to_string(),
             skills: answer.ok().map(|answer| answer.entries.len()),
             skipped: answer.map_or(0, |answer| answer.skipped),
+            cached: answer.is_ok_and(|answer| answer.is_cached),
             error: answer.map_or_else(|error| Some(error.clone()), |answer| answer.stale.clone()),
         }
     }

@@ -1,5 +1,6 @@
 //! Fetches a published skill as `add` would, to audit it or to show it.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock};
 
@@ -64,26 +65,24 @@ pub(super) fn inspect(cx: &Context<'_>, all: &mut [Found], chosen: &[usize], sta
     let (installed, mirrors_in_use) = (BTreeSet::new(), OnceLock::new());
     let fetcher = &cx.resolver(&installed, &mirrors_in_use).fetcher;
     let read = side_by_side(by_source, |(source, skills)| {
-        let catalog = fetch(fetcher, &source, &skills);
+        let entries = || skills.iter().map(|found| &found.entry);
+        let only = Vec::from_iter(entries().filter(|entry| entry.is_named).map(|entry| entry.name.clone()));
+        let read = |fetcher: &Fetcher<'_>| Catalog::read(fetcher.fetch(&source, &only)?);
+        // A listed repository has been fetched for its list, though perhaps without a skill's other files.
+        let is_listed = entries().all(|entry| entry.text.is_some() || entry.is_plugin);
+        let cached = is_listed.then(|| read(&Fetcher { offline: true, ..*fetcher }).ok()).flatten();
+        let fetched = LazyCell::new(|| read(fetcher));
         let mut has_read = false;
         for found in skills {
-            let audit = catalog.clone().and_then(|catalog| inspect_one(cx, fetcher, &catalog, found, standings));
+            let mut audit_in = |catalog: &Arc<Catalog>| inspect_one(cx, fetcher, catalog, found, standings);
+            let audit = cached.as_ref().map(&mut audit_in).filter(Result::is_ok);
+            let audit = audit.unwrap_or_else(|| audit_in(fetched.as_ref().map_err(Clone::clone)?));
             has_read |= audit.is_ok();
             found.audit = Some(audit);
         }
         has_read
     });
     read.contains(&true)
-}
-
-fn fetch(fetcher: &Fetcher<'_>, source: &Source, skills: &[&mut Found]) -> Result<Arc<Catalog>> {
-    let entries = || skills.iter().map(|found| &found.entry);
-    let only = Vec::from_iter(entries().filter(|entry| entry.is_named).map(|entry| entry.name.clone()));
-    let read = |fetcher: &Fetcher<'_>| Catalog::read(fetcher.fetch(source, &only)?);
-    // A listed repository has been fetched for its list.
-    let is_listed = entries().all(|entry| entry.text.is_some() || entry.is_plugin);
-    let cached = is_listed.then(|| read(&Fetcher { offline: true, ..*fetcher }).ok()).flatten();
-    cached.map_or_else(|| read(fetcher), Ok)
 }
 
 /// Puts what the source itself says in the place of what a registry has said of it.

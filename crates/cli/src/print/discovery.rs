@@ -20,7 +20,11 @@ pub(crate) fn found(page: &mut Page, found: &Discovery, verbose: bool) {
         let nearest = found.nearest.as_deref().unwrap_or_default();
         let rest = if nearest.is_empty() { format!(" Asked {answered}.") } else { format!(" The nearest of {among}:") };
         page.line([Span::new(NOTABLE.bold(), "No published skill fits."), rest.into()]);
-        return choices(page, nearest);
+        choices(page, nearest);
+        if found.registries.iter().any(|registry| registry.cached) {
+            page.line([Span::new(DIM, "That rests on an earlier answer; `--refresh` asks again.")]);
+        }
+        return;
     };
     for skill in &found.matches {
         described(page, skill, verbose);

@@ -80,7 +80,11 @@ fn context(step: &PlanStep) -> String {
         .source
         .as_ref()
         .filter(|_| matches!(step.action, PlanAction::Install | PlanAction::Update | PlanAction::Adopt));
-    let commit = source.and(step.commit.as_ref()).map(|commit| format!(" at {commit:.7}"));
+    let commit = source.and(match (&step.release, &step.commit) {
+        (Some(version), Some(commit)) => Some(format!(" at {version} ({commit:.7})")),
+        (Some(version), None) => Some(format!(" at {version}")),
+        (None, commit) => commit.as_ref().map(|commit| format!(" at {commit:.7}")),
+    });
     let live = source.filter(|_| step.live).map(|_| ", live,".to_owned());
     let hosts =
         (!step.hosts.is_empty()).then(|| format!(" for {}", some_of(step.hosts.iter().map(|host| host.name()), 6)));
@@ -216,7 +220,8 @@ fn amount(step: &PlanStep) -> String {
         }
         PlanAction::Collect => format!("{}, {}", count(step.mutations.len(), "item"), size(step.bytes)),
         PlanAction::Update | PlanAction::Place | PlanAction::Adopt if step.files > 0 => {
-            format!("{} changed", count(step.files, "file"))
+            let since = step.previous_release.as_ref().map(|version| format!(" since {version}"));
+            format!("{} changed{}", count(step.files, "file"), since.unwrap_or_default())
         }
         _ => String::new(),
     }

@@ -68,7 +68,8 @@ impl Requirement {
 
 fn checked(range: &str) -> Result<String> {
     let range = range.trim();
-    Range::parse(range).map(|_| range.to_owned()).map_err(|_| err!(Dependency, "`{range}` is no range of versions"))
+    let refusal = || err!(Dependency, "`{range}` is no range of versions").hint("write one as `^2` or `>=1.4 <3`");
+    crate::source::is_range(range).then(|| range.to_owned()).ok_or_else(refusal)
 }
 
 pub(crate) fn fits(range: &str, version: &Version) -> bool {

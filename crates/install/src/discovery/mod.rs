@@ -49,6 +49,9 @@ pub struct RegistryAnswer {
     /// Why it could not be asked again, if this is an old answer.
     #[serde(skip)]
     pub stale: Option<Error>,
+    /// Whether it was not asked again.
+    #[serde(skip)]
+    pub is_cached: bool,
 }
 
 impl RegistryAnswer {
@@ -56,7 +59,7 @@ impl RegistryAnswer {
     fn of(rows: Vec<Option<RegistryEntry>>, is_search: bool) -> Self {
         let all = rows.len();
         let entries = Vec::from_iter(rows.into_iter().flatten());
-        Self { skipped: all - entries.len(), entries, is_search, stale: None }
+        Self { skipped: all - entries.len(), entries, is_search, ..Self::default() }
     }
 }
 
@@ -71,6 +74,12 @@ impl SkillRegistry {
             "skills.sh" => return Ok(Self::SkillsSh),
             "clawhub" | "clawhub.ai" => return Ok(Self::ClawHub),
             _ => {}
+        }
+        // git would take it for a folder on an SSH server.
+        let server = text.trim().split('/').next().and_then(|start| start.split_once(':'));
+        if let Some((host, port)) = server.filter(|(host, port)| !host.contains('@') && port.parse::<u16>().is_ok()) {
+            let error = err!(BadSource, "`{host}:{port}` is not a registry");
+            return Err(error.hint("start it with `https://` or `http://`"));
         }
         let (source, _) = read(text).map_err(|error| match error.message.strip_suffix("is not a source") {
             Some(what) => err!(BadSource, "{what}is not a registry").hint(SPELLINGS),
@@ -165,7 +174,7 @@ impl RegistrySearch<'_> {
         let cache = AnswerCache::new(self.fetcher.cache, &address, self.words, self.wanted);
         let mut cached = cache.read();
         if let Some((answer, _)) = cached.take_if(|(_, is_fresh)| self.fetcher.offline || *is_fresh && !self.refresh) {
-            return Ok(answer);
+            return Ok(RegistryAnswer { is_cached: true, ..answer });
         }
         match (self.ask_anew(registry, &address, &cache), cached) {
             (Ok(answer), _) => {

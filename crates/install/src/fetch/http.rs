@@ -45,6 +45,7 @@ impl Refusal<'_> {
     /// Its error, with what to do if the file is private. Some servers deny that such a file exists.
     pub(super) fn of_file(self) -> Error {
         let hint = format!("check the URL; if it needs a secret, put it whole in {PRIVATE_URLS_VARIABLE}");
+        let hint = if self.status == 401 { format!("{hint}, as in https://token:TOKEN@HOST") } else { hint };
         if matches!(self.status, 401 | 403 | 404) { self.error.hint(hint) } else { self.error }
     }
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use skillhold_model::text::some_of;
-use skillhold_model::{Code, OrLog, RelPath, Result, SkillName, err};
+use skillhold_model::{Code, Error, OrLog, RelPath, Result, SkillName, err};
 use skillhold_store::Spool;
 use skillhold_store::disk::FileLock;
 
@@ -113,7 +113,7 @@ impl Fetcher<'_> {
             }
         }
         match source.version_range().map(|range| self.within(source, range, files, interest)) {
-            Some(Err(error)) if error.code == Code::NotFound => Err(first),
+            Some(Err(error)) if error.code == Code::NotFound => Err(Error { hint: error.hint, ..first }),
             outcome => outcome.unwrap_or(Err(first)),
         }
     }

@@ -140,6 +140,7 @@ impl Case<'_> {
         );
         step.served = step.routed.then(|| parked.as_ref().unwrap_or(&package.installed).digest());
         step.previous_digest = self.previous_digest();
+        step.leave_release(self.state.lock.get(self.name).and_then(|locked| locked.pin.version.as_deref()));
         let Some(action) = self.action(want, &record, &exports, !step.mutations.is_empty() || is_repatched) else {
             let edits = step.edits.map(|_| format!("{} has local edits, which stay", self.name));
             let notices = edits.into_iter().chain(exports.notices).collect();

@@ -110,6 +110,7 @@ impl WantedSkill {
             path: Some(package.pin.path.clone()),
             commit: package.pin.commit.clone(),
             version: package.version.clone(),
+            release: package.pin.version.clone(),
             digest: Some(package.pin.digest),
             hosts: request.hosts.clone(),
             routed: request.is_behind_router(),

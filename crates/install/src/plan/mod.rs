@@ -155,7 +155,14 @@ pub struct PlanStep {
     /// The skill's folder in the source.
     pub path: Option<RelPath>,
     pub commit: Option<Commit>,
+    /// What the skill calls its own version.
     pub version: Option<String>,
+    /// The version that a range or a registry led to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub release: Option<String>,
+    /// The locked one, where that is another.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub previous_release: Option<String>,
     /// The digest of the source tree.
     pub digest: Option<Digest>,
     /// The digest of the source tree that it replaces.
@@ -210,6 +217,15 @@ pub struct Exported {
 }
 
 impl PlanStep {
+    /// Notes the `locked` version if it goes to another. A deleted tag or a withdrawn package can lead backwards.
+    fn leave_release(&mut self, locked: Option<&str>) {
+        let Some((old, new)) = locked.zip(self.release.as_deref()).filter(|(old, new)| old != new) else { return };
+        if matches!([old, new].map(nodejs_semver::Version::parse), [Ok(old), Ok(new)] if new < old) {
+            self.warnings.push(format!("goes back from version {old} to {new}").into());
+        }
+        self.previous_release = Some(old.to_owned());
+    }
+
     pub fn new(action: PlanAction, name: &str) -> Self {
         Self { action, name: name.to_owned(), ..Self::default() }
     }

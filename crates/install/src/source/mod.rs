@@ -15,7 +15,8 @@ use url::Url;
 use crate::network::PRIVATE_URLS_VARIABLE;
 
 pub(crate) use self::private_url::{PrivateUrl, authorize};
-use self::reference::check_reference;
+pub(crate) use self::reference::is_range;
+use self::reference::{check_reference, check_skill};
 pub(crate) use self::registry::CLAWHUB;
 pub use self::registry::{PackageRegistry, RegistryPackage};
 
@@ -98,6 +99,7 @@ impl Source {
             source
         } else {
             let (rest, named) = if is_download(rest) { (rest, None) } else { split_skill(rest) };
+            named.as_deref().map_or(Ok(()), |skill| check_skill(skill, rest))?;
             let (source, in_url) = remote(rest)?;
             skill = skill.or(named).or(in_url);
             source
@@ -251,6 +253,9 @@ fn remote(text: &str) -> Result<(Source, Option<String>)> {
         return from_url(text.trim_start_matches("git+"), text.starts_with("git+"));
     }
     let (first, rest) = text.split_once(['/', ':']).ok_or_else(|| not_a_source(text))?;
+    if matches!(first, "http" | "https") && rest.starts_with('/') {
+        return Err(not_a_source(text).hint(format!("a URL starts with `{first}://`")));
+    }
     let is_word = |c: char| c.is_ascii_alphanumeric() || "-_.@".contains(c);
     if first.is_empty() || !first.chars().all(is_word) || first.contains("@-") {
         Err(not_a_source(text))

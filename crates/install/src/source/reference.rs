@@ -25,9 +25,12 @@ fn is_name(reference: &str) -> bool {
     !(reference.starts_with(['-', '+']) || reference.contains(odd) || reference.contains(".."))
 }
 
-/// npm's parser passes over words that it does not know, which would make a range of `main~1`.
 fn as_range(reference: &str) -> Option<&str> {
-    let range = reference.strip_prefix(NPM_PREFIX).unwrap_or(reference);
+    Some(reference.strip_prefix(NPM_PREFIX).unwrap_or(reference)).filter(|range| is_range(range))
+}
+
+/// npm's parser passes over words that it does not know, which would make a range of `main~1`, and `<4` of `>=3, <4`.
+pub(crate) fn is_range(range: &str) -> bool {
     let is_number = |part: &str| matches!(part, "x" | "X" | "*") || part.parse::<u64>().is_ok();
     let is_version = |word: &str| {
         let (numbers, label) = word.split_once(['-', '+']).unwrap_or((word, ""));
@@ -39,8 +42,16 @@ fn as_range(reference: &str) -> Option<&str> {
     };
     let words = range.split([' ', '|']).map(|word| word.trim_start_matches(OPERATORS));
     let mut versions = words.filter(|word| !matches!(*word, "" | "-")).peekable();
-    let is_range = !range.starts_with('-') && versions.peek().is_some() && versions.all(is_version);
-    (is_range && Range::parse(range).is_ok()).then_some(range)
+    !range.starts_with('-') && versions.peek().is_some() && versions.all(is_version) && Range::parse(range).is_ok()
+}
+
+/// `skill` is what follows the `@` of a repository, where npm has its ranges.
+pub(super) fn check_skill(skill: &str, repository: &str) -> Result<()> {
+    if skill.starts_with(OPERATORS) && is_range(skill) {
+        let error = err!(BadSource, "`@` is followed by a skill's name, and `{skill}` is a range of versions");
+        return Err(error.hint(format!("write `{}#{skill}`", skillhold_model::public_url::redact(repository))));
+    }
+    Ok(())
 }
 
 impl Source {

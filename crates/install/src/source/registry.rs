@@ -5,7 +5,7 @@ use std::fmt;
 use nodejs_semver::Range;
 use skillhold_model::{RelPath, Result, err};
 
-use super::{Location, Source, split_skill};
+use super::{Location, Source, is_range, split_skill};
 use crate::network::{has_extras, web_url};
 
 pub(crate) const CLAWHUB: &str = "https://clawhub.ai";
@@ -46,8 +46,7 @@ impl RegistryPackage {
             return Err(err!(BadSource, "`{name}` is not the name of a package").hint(registry.spelling()));
         }
         let wanted = wanted.trim();
-        let is_range = || !wanted.contains(['/', ':', '@', '#']) && Range::parse(wanted).is_ok();
-        if !wanted.is_empty() && !is_word(wanted) && !is_range() {
+        if !wanted.is_empty() && !is_word(wanted) && !is_range(wanted) {
             let wanted = wanted.split('?').next().unwrap_or_default();
             return Err(err!(BadSource, "`{wanted}` is no version, range or tag").hint(registry.spelling()));
         }

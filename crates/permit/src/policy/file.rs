@@ -122,6 +122,11 @@ impl PolicyFile<'_> {
         let capabilities = reader.text("capability", named, PermissionKind::matching)?;
         let effect = reader.text("decision", required("decision", r#"decision = "deny""#)?, effect)?;
         let origin = self.source(table)?;
+        if capabilities == [PermissionKind::SearchRegistry] {
+            for (key, item) in ["source", "scope"].into_iter().filter_map(|key| Some((key, table.get(key)?))) {
+                reader.texts(key, item, check_registry)?;
+            }
+        }
         let skill = table.get("skill").map(|item| reader.text("skill", item, SkillPattern::parse)).transpose()?;
         let digest =
             table.get("digest").map(|item| reader.text("digest", item, |text| text.trim().parse())).transpose()?;
@@ -179,6 +184,14 @@ impl PolicyFile<'_> {
 fn effect(text: &str) -> Result<Effect> {
     serde_json::from_value(text.trim().to_lowercase().into())
         .map_err(|_| err!(BadPolicy, "`{text}` is no decision").hint("write allow, audit, prompt or deny"))
+}
+
+/// A mistyped name would read as an account on GitHub, and its rule would keep no request from anyone.
+fn check_registry(text: &str) -> Result<()> {
+    if text.contains(['.', '/', ':']) || matches!(text.trim().to_lowercase().as_str(), "clawhub" | "localhost") {
+        return Ok(());
+    }
+    Err(err!(BadPolicy, "`{text}` is not a registry").hint("give `skills.sh`, `clawhub`, a URL, or github.com/OWNER"))
 }
 
 fn source(text: &str, places: PathResolver<'_>) -> Result<Origin> {

@@ -136,6 +136,8 @@ fn an_answer_is_kept_briefly_and_without_the_request() {
         registry.requests().len()
     };
     assert_eq!(["pdf zebra", "pdf zebra", "pdf", "pdf zebra --refresh"].map(asks), [1, 0, 1, 1]);
+    let hints = || market.run("discover xylophone -r clawhub").stdout.contains("`--refresh`");
+    assert_eq!([hints(), hints()], [false, true]);
     assert!(!format!("{:?}", market.world.tree("home")).contains("zebra"));
     market.world.tool("sh", &["-c", "touch -d '6 minutes ago' home/.cache/skillhold/registries-1/searches/*"]);
     assert_eq!(["pdf zebra --offline", "pdf zebra"].map(asks), [0, 1]);
@@ -191,6 +193,8 @@ fn rows_are_read_in_each_spelling_that_is_in_use() {
 fn what_is_no_registry_is_said_to_be_none() {
     let market = Market::empty();
     market.run("discover pdf -r skillssh").exits(2).says("`skillssh` is not a registry").says("`skills.sh`, `clawhub`");
+    market.run("discover pdf -r localhost:8081").exits(2).says("start it with `https://`");
+    market.run("discover pdf -r http//localhost:8081").exits(2).says("is not a registry");
     let site = Server::start(|_| (200, "text/html", b"<!doctype html>".to_vec()));
     market.run(&format!("discover pdf -r {}", site.url)).exits(5).says("it is no registry");
     Run::of(market.command("discover").arg(" ")).exits(2).says("the request is empty");

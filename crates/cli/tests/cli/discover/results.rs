@@ -123,7 +123,10 @@ fn a_policy_limits_or_forbids_registries_before_anything_is_sent() {
         market.ask(denied, "pdf").exits(4);
         assert_eq!([denied, other].map(|registry| registry.requests().len()), [0, 1]);
     }
-    for policy in [deny("network.registry.search", ""), deny("network.*", ""), "[[rule\n".into()] {
+    for policy in [deny("network.registry.search", ""), deny("network.*", ""), "[[rule\n".into()]
+        .into_iter()
+        .chain(["127.0.0.1", "clawhb"].map(|source| deny("network.registry.search", source)))
+    {
         market.world.write("project/skillhold.policy.toml", policy);
         market.run("discover pdf --refresh").exits(4).says("skillhold.policy.toml");
     }

