@@ -184,6 +184,11 @@ impl Episodes {
         self.all.iter().filter(|episode| episode.offer.is_some()).count()
     }
 
+    /// How many searches found no skill that fits.
+    pub fn unanswered(&self) -> usize {
+        self.all.iter().filter(|episode| episode.offer.is_some() && episode.first_offered().is_none()).count()
+    }
+
     /// The skills that the reports with this correlation id are about, each with the last report on it.
     pub fn reported(&self, id: Uuid) -> BTreeMap<SkillName, Outcome> {
         let reports = self.by_id.get(&id).and_then(|place| self.all.get(*place)).into_iter().flat_map(Episode::reports);

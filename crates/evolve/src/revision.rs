@@ -120,6 +120,11 @@ impl RevisionEntry {
         matches!(self, Self::Version { .. } | Self::Place { .. })
     }
 
+    /// Whether it cannot be served to only some requests, and so cannot be tried live.
+    pub(crate) fn is_same_for_all(&self) -> bool {
+        matches!(self, Self::Place { .. } | Self::Escalation { .. } | Self::Version { copy: None, .. })
+    }
+
     fn slot(&self) -> Option<Slot<'_>> {
         match self {
             Self::Handicap { .. } => Some(Slot::Handicap),

@@ -1,6 +1,7 @@
 // Requests to the server, and the token that they carry.
 
-/** @import { Approval, Envelope, Problem, Query } from "./types.js" */
+/** @import { Approval } from "./changes.js" */
+/** @import { Envelope, Problem, Query } from "./types.js" */
 
 const TOKEN_KEY = "skillhold-token";
 
@@ -20,9 +21,13 @@ export class Refusal extends Error {
 export const hasToken = () => sessionStorage.getItem(TOKEN_KEY) !== null;
 
 /** A header cannot hold all that can be pasted. No token has such characters. @param {string} token */
-export const keepToken = (token) => sessionStorage.setItem(TOKEN_KEY, token.replace(/[^!-~]/gu, "?"));
+export function keepToken(token) {
+  forgetToken();
+  sessionStorage.setItem(TOKEN_KEY, token.replace(/[^!-~]/gu, "?"));
+}
 
-export const forgetToken = () => sessionStorage.removeItem(TOKEN_KEY);
+/** With all that the tab has kept for its holder, which the next person must not see. */
+export const forgetToken = () => sessionStorage.clear();
 
 /** With its `?`, and without what is empty. @param {Query} query */
 export function queryString(query) {

@@ -1,10 +1,10 @@
 // Deciding on a hypothesis, and the record of what was decided.
 
-/** @import { Actor, Decision, Hypothesis, Session } from "./types.js" */
+/** @import { Actor, Decision, Hypothesis, HypothesisReport, Session } from "./types.js" */
 
 import { recordLink, refresh } from "./address.js";
-import { post } from "./api.js";
-import { change } from "./dialog.js";
+import { post, Refusal } from "./api.js";
+import { change, withNotices } from "./dialog.js";
 import { h } from "./dom.js";
 import { capital, label, moment } from "./format.js";
 import { table } from "./table.js";
@@ -48,8 +48,14 @@ const RULINGS = [
 /** @param {Hypothesis} hypothesis */
 export const isOpen = ({ status }) => OPEN.includes(status);
 
-/** @param {Session} session */
-export const mayPromote = (session) => session.mode === "team" || session.is_attended;
+/** Whether the server takes the viewer's yes for a person's. @param {Session} session */
+export const isPerson = (session) => session.mode === "team" || session.is_attended;
+
+/** Whether it changes what is installed, which a team's server never does. @param {HypothesisReport} report @param {Session} session */
+export function needsCheckout({ diff }, session) {
+  const entries = diff ? [...diff.added, ...diff.removed] : [];
+  return session.mode === "team" && entries.some(({ kind }) => kind === "place" || kind === "version");
+}
 
 /** @param {Hypothesis} hypothesis @param {(typeof RULINGS)[number]} choice */
 async function decide({ id, status }, { ruling, verb, done, effect }) {
@@ -57,16 +63,25 @@ async function decide({ id, status }, { ruling, verb, done, effect }) {
   const reason = h("input", { autocomplete: "off" });
   const force = h("input", { type: "checkbox" });
   force.addEventListener("change", () => reason.toggleAttribute("required", force.checked));
-  const body = [
-    h("p", "", effect),
-    field("Reason", reason, "It is kept with the decision."),
-    goesAhead &&
-      NOT_PASSED.includes(status) &&
-      h("label", "check", force, "Overrule its replay and guardrails, which takes a reason"),
-  ];
+  const overrule = h("label", "check", force, "Overrule its replay and guardrails, which takes a reason");
+  const gates = h("div", "", goesAhead && NOT_PASSED.includes(status) && overrule);
+  const body = [h("p", "", effect), field("Reason", reason, "It is kept with the decision."), gates];
+  // One that had passed is replayed again if the revision in force has changed, and may then fail.
+  const offerToOverrule = (/** @type {unknown} */ error) => {
+    if (error instanceof Refusal && error.code === "not_passed") gates.append(overrule);
+    throw error;
+  };
+  const controls = { "--force": "Overrule", "--reason": "Reason" };
   const recap = () => force.checked && notice("warn", `You are overruling its gates: ${reason.value}`);
-  const question = { title: `${verb} ${id}`, body, recap, yes: goesAhead ? "Continue" : verb, isGrave: !goesAhead };
-  /** @type {{ decision: Decision } | null} */
+  const question = {
+    title: `${verb} ${id}`,
+    body,
+    recap,
+    controls,
+    yes: goesAhead ? "Continue" : verb,
+    isGrave: !goesAhead,
+  };
+  /** @type {{ decision: Decision, notices?: string[] } | null} */
   const answer = await change(question, (approve) =>
     post("api/v1/evolution/decisions", {
       hypothesis: id,
@@ -74,18 +89,21 @@ async function decide({ id, status }, { ruling, verb, done, effect }) {
       reason: reason.value.trim() || undefined,
       force: force.checked,
       approve,
-    }),
+    }).catch(offerToOverrule),
   );
-  if (answer) refresh(`${done} ${id}. ${answer.decision.revision} is in force`);
+  if (answer) refresh(withNotices(`${done} ${id}. ${answer.decision.revision} is in force`, answer));
 }
 
-/** @param {Hypothesis} hypothesis @param {Session} session */
-export function rulingButtons(hypothesis, session) {
-  const possible = RULINGS.filter(({ from }) => from.includes(hypothesis.status));
+/** @param {HypothesisReport} report @param {Session} session */
+export function rulingButtons(report, session) {
+  const { hypothesis, can_be_tried } = report;
+  const isAdmitted = (/** @type {string} */ ruling) =>
+    ruling === "start" ? can_be_tried : ruling === "reject" || !needsCheckout(report, session);
+  const possible = RULINGS.filter(({ from, ruling }) => from.includes(hypothesis.status) && isAdmitted(ruling));
   return possible.map((choice) => {
     const promotes = choice.ruling === "promote";
     const isAdvised = promotes && ["passed", "won"].includes(hypothesis.status);
-    const attributes = { id: choice.ruling, class: isAdvised && "primary", disabled: promotes && !mayPromote(session) };
+    const attributes = { id: choice.ruling, class: isAdvised && "primary", disabled: promotes && !isPerson(session) };
     return button(
       choice.ruling === "start" ? "Start a live experiment" : choice.verb,
       () => decide(hypothesis, choice),

@@ -1,8 +1,9 @@
 // Asks before a change: first what the dashboard needs to know, then whatever the terminal would ask.
 
-/** @import { Child, Question } from "./types.js" */
+/** @import { Controls, Question, Remedy } from "./changes.js" */
+/** @import { Child } from "./types.js" */
 
-import { Refusal } from "./api.js";
+import { access, Refusal } from "./api.js";
 import { approvalQuestion } from "./approval.js";
 import { fill, h } from "./dom.js";
 import { button, failure, form, land } from "./widgets.js";
@@ -32,75 +33,138 @@ function dropStrayClicks(controls, yes) {
   controls.addEventListener("click", drop, { capture: true });
 }
 
-/** @param {HTMLDialogElement} dialog @param {Question} question @param {unknown} [error] @returns {Promise<boolean>} */
-function ask(dialog, { title, body, yes, isGrave }, error) {
-  return new Promise((resolve) => {
-    const agree = () => {
-      controls.disabled = true;
-      resolve(true);
-    };
-    const head = h("h2", { id: "question" }, title);
-    const submit = h("button", isGrave ? "primary grave" : "primary", yes);
-    const actions = h(
-      "div",
-      "actions",
-      button("Cancel", () => resolve(false)),
-      submit,
-    );
-    const controls = h("fieldset", "", head, h("div", "body", error ? failure(error) : null, body), actions);
-    dropStrayClicks(controls, submit);
-    fill(dialog, form({}, agree, controls));
-    dialog.onclose = () => resolve(false);
-    if (!dialog.open) dialog.showModal();
-    // Never on the button that agrees, which a key that is still held down would press.
-    const input = dialog.querySelector("input");
-    if (input) input.focus();
-    else land(head);
-  });
-}
+/** One dialog, through all the questions of one change. Once it is closed, every answer is a no. */
+export class Dialog {
+  #element = h("dialog", { "aria-labelledby": "question" });
+  #isOver = false;
+  /** What the reader has chosen to do about the things in a plan's way. @type {Remedy} */
+  remedy = {};
 
-/**
- * Sends a request until the server has every approval that it asks for. Each binds to the digest of what was shown.
- * @template T
- * @param {HTMLDialogElement} dialog @param {Child} recap @param {(approve: string[]) => Promise<T>} send
- */
-async function approved(dialog, recap, send) {
-  const digests = [];
-  for (;;) {
+  /**
+   * The dialog shows once `talk` has something to say. It does not outlast its page, nor the token of its reader.
+   * @template T
+   * @param {(dialog: Dialog) => Promise<T>} talk
+   */
+  static async during(talk) {
+    const dialog = new Dialog();
+    const ending = new AbortController();
+    const close = () => {
+      dialog.#isOver = true;
+      dialog.#element.close();
+      dialog.#element.remove();
+      ending.abort();
+    };
+    dialog.#element.addEventListener("close", close);
+    addEventListener("hashchange", close, { signal: ending.signal });
+    access.addEventListener("unauthorized", close, { signal: ending.signal });
     try {
-      return await send(digests);
-    } catch (error) {
-      if (!(error instanceof Refusal && error.approval)) throw error;
-      if (!(await ask(dialog, approvalQuestion(error.approval, recap, error.code === "stale_plan")))) return null;
-      digests.push(error.approval.digest);
+      return await talk(dialog);
+    } finally {
+      close();
     }
   }
-}
 
-/**
- * An error leads back to `question`, with what was typed still in it.
- * @template T
- * @param {Question} question @param {(approve: string[]) => Promise<T>} send
- * @returns {Promise<T | null>} The server's answer, or null after a no.
- */
-export async function change(question, send) {
-  const dialog = h("dialog", { "aria-labelledby": "question" });
-  const close = () => dialog.close();
-  document.body.append(dialog);
-  addEventListener("hashchange", close);
-  try {
-    let error;
-    while (await ask(dialog, question, error)) {
+  /** @param {Question} question @param {unknown} [error] @returns {Promise<"yes" | "no" | "remedy">} */
+  #pose({ title, body, yes, no = "Cancel", isGrave, controls: named }, error) {
+    const dialog = this.#element;
+    if (this.#isOver) return Promise.resolve("no");
+    return new Promise((resolve) => {
+      const agree = () => {
+        controls.disabled = true;
+        resolve("yes");
+      };
+      const remedy = (/** @type {Event} */ event) => {
+        if (event instanceof CustomEvent) Object.assign(this.remedy, event.detail);
+        controls.disabled = true;
+        resolve("remedy");
+      };
+      const head = h("h2", { id: "question" }, title);
+      const submit = h("button", isGrave ? "primary grave" : "primary", yes);
+      const actions = h(
+        "div",
+        "actions",
+        button(no, () => dialog.close()),
+        yes && submit,
+      );
+      const content = h("div", "body", error ? failure(error, named) : null, body);
+      const controls = h("fieldset", { remedy }, head, content, actions);
+      dropStrayClicks(controls, submit);
+      fill(dialog, form({}, agree, controls));
+      dialog.onclose = () => resolve("no");
+      if (!dialog.open) document.body.appendChild(dialog).showModal();
+      // Never on the button that agrees, which a key that is still held down would press.
+      const input = dialog.querySelector("input");
+      if (input?.type === "text") input.focus({ preventScroll: Boolean(error) });
+      else land(head);
+    });
+  }
+
+  /** Whether the reader has agreed. @param {Question} question @param {unknown} [error] */
+  async ask(question, error) {
+    return (await this.#pose(question, error)) === "yes";
+  }
+
+  /** Says how a change has ended. @param {Question} outcome */
+  tell(outcome) {
+    return this.#pose({ no: "Close", ...outcome });
+  }
+
+  /** Says what the server is busy with, which may take as long as a download. @param {string} title */
+  wait(title) {
+    this.#pose({ title, body: h("progress", { "aria-labelledby": "question" }) });
+  }
+
+  /** Whether there is nobody left to tell. */
+  get isOver() {
+    return this.#isOver;
+  }
+
+  /**
+   * Sends a request until the server has every approval that it asks for. Each binds to the digest of what was shown.
+   * @template T
+   * @param {(approve: string[]) => Promise<T>} send @param {{ recap?: Child, controls?: Controls }} setting
+   * @returns {Promise<T | null>} The server's answer, or null after a no.
+   */
+  async approved(send, setting = {}) {
+    for (let digests = []; ; ) {
       try {
-        return await approved(dialog, question.recap?.(), send);
+        return await send(digests);
+      } catch (error) {
+        if (!(error instanceof Refusal && error.approval)) throw error;
+        const answer = await this.#pose(approvalQuestion(error.approval, setting, error.code === "stale_plan"));
+        if (answer === "no") return null;
+        if (answer === "yes") digests.push(error.approval.digest);
+        else digests = [];
+      }
+    }
+  }
+
+  /**
+   * Asks `question`, and then does `work`. An error leads back to the question, with what was typed still in it.
+   * @template T
+   * @param {Question} question @param {() => Promise<T>} work
+   */
+  async submit(question, work) {
+    for (let error; await this.ask(question, error); ) {
+      try {
+        return await work();
       } catch (refusal) {
         error = refusal;
       }
     }
     return null;
-  } finally {
-    removeEventListener("hashchange", close);
-    close();
-    dialog.remove();
   }
 }
+
+/**
+ * A change that starts with a question, and takes one request.
+ * @template T
+ * @param {Question} question @param {(approve: string[]) => Promise<T>} send
+ * @returns {Promise<T | null>} The server's answer, or null after a no.
+ */
+export function change(question, send) {
+  return Dialog.during((dialog) => dialog.submit(question, () => dialog.approved(send, { recap: question.recap?.() })));
+}
+
+/** What has happened, with all that the server had to say of it. @param {string} text @param {{ notices?: string[] }} answer */
+export const withNotices = (text, { notices = [] }) => [text, ...notices].join("; ");

@@ -43,7 +43,7 @@ async function step() {
 }
 
 /** @param {Overview} overview */
-function figures({ revision, entries, events, searches, window, hypotheses, skills }) {
+function figures({ revision, entries, events, searches, unanswered, window, hypotheses, skills }) {
   const worked = skills.reduce((sum, one) => sum + one.successes, 0);
   const reported = skills.reduce((sum, one) => sum + one.failures + one.wrong, worked);
   const live = hypotheses.find(({ status }) => status === "live");
@@ -52,7 +52,16 @@ function figures({ revision, entries, events, searches, window, hypotheses, skil
     "card figures",
     figure("In force", recordLink(revision), entries ? count(entries, "change") : "The catalog as installed"),
     figure("Searches", whole(searches), `Of ${count(events, "event")} since ${day(window.start)}`),
-    figure("Success", reported ? percent(worked / reported) : "–", `Of ${count(reported, "reported outcome")}`),
+    figure(
+      "Found a skill",
+      searches ? percent(1 - unanswered / searches) : "–",
+      `${whole(unanswered)} of ${count(searches, "search", "searches")} found nothing`,
+    ),
+    figure(
+      "Worked when used",
+      reported ? percent(worked / reported) : "–",
+      `Of ${count(reported, "reported outcome")}`,
+    ),
     figure(
       "Awaiting a decision",
       whole(hypotheses.filter(awaitsPerson).length),

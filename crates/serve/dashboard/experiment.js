@@ -30,7 +30,7 @@ function limit({ metric, operator, threshold }) {
   ];
 }
 
-/** @param {Experiment} experiment */
+/** @param {Pick<Experiment, "guardrails">} experiment */
 export function guardrailTable({ guardrails }) {
   return table("Guardrails", guardrails, [
     ["Guardrail", ({ guardrail }) => limit(guardrail)],

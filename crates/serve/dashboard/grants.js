@@ -4,7 +4,7 @@
 
 import { refresh, skillLink } from "./address.js";
 import { post } from "./api.js";
-import { change } from "./dialog.js";
+import { change, withNotices } from "./dialog.js";
 import { h } from "./dom.js";
 import { capital, count, moment } from "./format.js";
 import { table } from "./table.js";
@@ -49,23 +49,23 @@ async function give(skill, permission, known) {
         approve,
       }),
   );
-  if (given) refresh([`Gave ${count(given.grants.length, "grant")}`, ...(given.notices ?? [])].join("; "));
+  if (given) refresh(withNotices(`Gave ${count(given.grants.length, "grant")}`, given));
 }
 
 /** @param {Grant} grant */
-async function revoke({ skill, permission }) {
+async function revoke({ id, at, skill, permission, current }) {
   const body = h(
     "p",
     "",
-    `${skill} loses `,
+    current ? `${skill} loses this grant of ` : `An earlier version of ${skill} loses its grant of `,
     code(permission),
-    ", and any grant within it. A script that is running keeps it.",
+    ". Other grants stay, and a script that is running keeps it.",
   );
-  /** @type {{ revoked: Grant[] } | null} */
+  /** @type {{ revoked: Grant[], notices?: string[] } | null} */
   const taken = await change({ title: "Revoke this grant?", body, yes: "Revoke", isGrave: true }, () =>
-    post("view/revocations", { skill, permissions: [permission] }),
+    post("view/revocations", { id, at }),
   );
-  if (taken) refresh(`Revoked ${count(taken.revoked.length, "grant")} of ${skill}`);
+  if (taken) refresh(withNotices(`Revoked ${count(taken.revoked.length, "grant")} of ${skill}`, taken));
 }
 
 /** @param {Grant} grant */
@@ -78,7 +78,9 @@ function termOf({ once, expires, current, project }) {
 export function grantSection(grants, session, known, skill = "") {
   const revokeButton = (/** @type {Grant} */ grant) =>
     session.mode === "local" &&
-    button("Revoke", () => revoke(grant), { "aria-label": `Revoke ${grant.permission} of ${grant.skill}` });
+    button("Revoke", () => revoke(grant), {
+      "aria-label": `Revoke ${grant.permission} of ${grant.skill}${grant.current ? "" : ", lapsed"}`,
+    });
   const list = table("Grants", grants, [
     ["Permission", (grant) => code(grant.permission)],
     ["Skill", (grant) => skillLink(grant.skill)],

@@ -4,7 +4,7 @@
 
 import { address, recordLink } from "./address.js";
 import { get } from "./api.js";
-import { actorName, decisionTable, isOpen, mayPromote, rulingButtons } from "./decisions.js";
+import { actorName, decisionTable, isOpen, isPerson, needsCheckout, rulingButtons } from "./decisions.js";
 import { diffList, tally } from "./diff.js";
 import { h } from "./dom.js";
 import { experimentSection, reading } from "./experiment.js";
@@ -41,16 +41,20 @@ function requirementSection({ id, need, observations }) {
 }
 
 /** @param {HypothesisReport} report @param {Session} session */
-function hypothesisView({ hypothesis, diff, experiments, decisions, requirements }, session) {
+function hypothesisView(report, session) {
+  const { hypothesis, diff, experiments, decisions, requirements } = report;
+  const locked =
+    "It changes what is installed. Promote or undo it with `skillhold evolve` in a checkout, and deploy that.";
   const unattended = "Only a person can promote. Start `skillhold ui` yourself, at a terminal, to do that here.";
   const changes = diff ? diffList(diff) : h("p", "muted", "Its revision is no longer kept.");
   return [
     heading(
       [`Hypothesis ${hypothesis.id} `, verdict(hypothesis.status)],
       prose(hypothesis.statement),
-      rulingButtons(hypothesis, session),
+      rulingButtons(report, session),
     ),
-    isOpen(hypothesis) && !mayPromote(session) && notice("info", prose(unattended)),
+    isOpen(hypothesis) && !isPerson(session) && notice("info", prose(unattended)),
+    needsCheckout(report, session) && notice("info", prose(locked)),
     h(
       "div",
       "columns even",

@@ -4,6 +4,7 @@
 
 import { address, currentAddress, refresh } from "./address.js";
 import { Refusal } from "./api.js";
+import { discoverPage } from "./discover.js";
 import { fill, h, landmark, visible } from "./dom.js";
 import { evolutionPage } from "./evolution.js";
 import { overviewPage } from "./overview.js";
@@ -16,12 +17,13 @@ import { tryPage } from "./try.js";
 import { button, failure, heading, land } from "./widgets.js";
 
 /** @typedef {(visit: Visit) => Promise<Page>} Loader */
-/** @typedef {{ all: Loader, one?: Loader, isForReviewers?: boolean, follows?: keyof Stamps }} Pages */
+/** @typedef {{ all: Loader, one?: Loader, isForReviewers?: boolean, isLocal?: boolean, follows?: keyof Stamps }} Pages */
 /** @type {({ page: string, title: string } & Pages)[]} */
 const PAGES = [
   { page: "overview", title: "Overview", all: overviewPage, isForReviewers: true, follows: "state" },
   { page: "skills", title: "Skills", all: skillsPage, one: skillPage, follows: "state" },
-  { page: "try", title: "Try", all: tryPage },
+  { page: "discover", title: "Discover", all: discoverPage, isLocal: true },
+  { page: "try", title: "Try", all: tryPage, follows: "state" },
   { page: "permissions", title: "Permissions", all: permissionsPage, isForReviewers: true, follows: "state" },
   {
     page: "evolution",
@@ -39,7 +41,11 @@ let pending = new AbortController();
 let shown = null;
 
 /** @param {Session} session */
-const pagesFor = (session) => PAGES.filter(({ isForReviewers }) => !isForReviewers || session.role === "reviewer");
+const pagesOn = (session) => PAGES.filter(({ isLocal }) => !isLocal || session.mode === "local");
+
+/** @param {Session} session */
+const pagesFor = (session) =>
+  pagesOn(session).filter(({ isForReviewers }) => !isForReviewers || session.role === "reviewer");
 
 /** What the page on the screen rests on, if it is one that follows changes. */
 export const followed = () => PAGES.find(({ page }) => shown?.path.startsWith(`${page}/`))?.follows;
@@ -54,7 +60,7 @@ function drawNavigation(session, current) {
 
 /** @param {string} name @param {Visit} visit */
 function load(name, visit) {
-  const loader = PAGES.find(({ page }) => page === name)?.[visit.id ? "one" : "all"];
+  const loader = pagesOn(visit.session).find(({ page }) => page === name)?.[visit.id ? "one" : "all"];
   if (!loader) throw new Refusal({ code: "not_found", message: "there is no such page", hint: "choose one above" });
   return loader(visit);
 }

@@ -114,7 +114,10 @@ function matrix(skills, hosts) {
 export function noSkillsYet(session) {
   const text = "Install some from a repository or a folder. You will see a plan before anything is written.";
   const commands = ["skillhold discover fill in a PDF form", "skillhold add anthropics/skills -a claude codex"];
-  return empty("No skills yet", text, ...(session.mode === "local" ? commands : commands.slice(1)));
+  if (session.mode === "team") return empty("No skills yet", text, ...commands.slice(1));
+  const none = empty("No skills yet", text, ...commands);
+  none.append(h("p", "", h("a", { href: address(["discover"]) }, "Discover skills")));
+  return none;
 }
 
 /** What the frame of the page is built from. @param {SkillMatrix} found */

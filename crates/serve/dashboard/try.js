@@ -1,12 +1,15 @@
 // Tries a request against the router: the ranking, the confidence, and why.
 
-/** @import { Envelope, Found, Match, Page, Part, Visit } from "./types.js" */
+/** @import { Envelope, Found, Match, Page, Part, Session, Visit } from "./types.js" */
 
 import { skillLink } from "./address.js";
 import { opened, post } from "./api.js";
-import { fill, h } from "./dom.js";
+import { h } from "./dom.js";
 import { count, label, percent } from "./format.js";
-import { badge, bar, card, empty, failure, form, heading, joined, muted, prose, section } from "./widgets.js";
+import { teachButton } from "./teach.js";
+import { badge, bar, card, empty, failure, form, heading, joined, keptPart, muted, prose, section } from "./widgets.js";
+
+const ASKED_KEY = "skillhold-request";
 
 /** The parts of a score, which add up to it. @type {[Part, string, string][]} */
 const PARTS = [
@@ -83,8 +86,8 @@ function ranked(match, best) {
   );
 }
 
-/** @param {Envelope<Found>} envelope */
-function answer({ data, confidence }) {
+/** @param {Envelope<Found>} envelope @param {Session} session */
+function answer({ data, confidence }, session) {
   const lacks = confidence.degradation ?? [];
   if (lacks.includes("no_skills")) {
     return empty(
@@ -105,6 +108,11 @@ function answer({ data, confidence }) {
     h("p", "small muted", "The chance that the first match is right"),
   ];
   const said = h("p", "value", top ? [skillLink(top.name), " fits best"] : "No skill fits");
+  const teach = teachButton(
+    session,
+    () => lastAsked()?.request ?? "",
+    ranking.map(({ name }) => name),
+  );
   const best = Math.max(0.01, ...ranking.map(({ score }) => score));
   const used = PARTS.filter(([part]) => ranking.some((match) => partsOf(match).some((one) => one.part === part)));
   const legend = used.map(([part, title, meaning]) => h("li", "", swatch(part), h("strong", "", title), ` ${meaning}`));
@@ -112,7 +120,7 @@ function answer({ data, confidence }) {
     h(
       "div",
       { class: "card answer", role: "status" },
-      h("div", "", said, h("p", "muted", how, notes)),
+      h("div", "", said, h("p", "muted", how, notes), teach && h("p", "teach", teach)),
       top && h("div", "", sureness),
     ),
     ranking.length > 0 &&
@@ -131,8 +139,11 @@ function answer({ data, confidence }) {
   ];
 }
 
+/** It is kept with the token, and goes with it. The history would show it to the next person. @returns {{ request: string, lexical: boolean } | null} */
+const lastAsked = () => JSON.parse(sessionStorage.getItem(ASKED_KEY) ?? "null");
+
 /** @param {Visit} visit @returns {Promise<Page>} */
-export async function tryPage({ signal }) {
+export async function tryPage({ session }) {
   const request = h("input", {
     id: "search",
     "aria-label": "Request",
@@ -142,29 +153,29 @@ export async function tryPage({ signal }) {
   });
   const lexical = h("input", { type: "checkbox" });
   const invitation = "Write it as someone would ask an agent. At the terminal, this does the same:";
-  const results = h(
-    "div",
-    "",
-    empty("Which skill would an agent get?", invitation, 'skillhold find --explain "merge these two PDFs"'),
-  );
+  const results = keptPart();
+  results.show(empty("Which skill would an agent get?", invitation, 'skillhold find --explain "merge these two PDFs"'));
   let latest = 0;
-  const rank = async () => {
-    const [own, asked] = [++latest, { request: request.value, lexical: lexical.checked }];
-    // It comes back with this step of the history. In the address, the browser would list it for good.
-    history.replaceState(asked, "");
-    results.ariaBusy = "true";
+  /** Ranks the request that was last submitted, whatever has been typed since. */
+  const show = async () => {
+    const [own, asked] = [++latest, lastAsked()];
+    if (!asked) return;
     /** @type {Promise<Envelope<Found>>} */
-    const found = post("view/try", asked, signal);
-    const shown = await found.then((envelope) => answer(opened(envelope))).catch(failure);
+    const found = post("view/try", asked);
+    const shown = await found.then((envelope) => answer(opened(envelope), session)).catch(failure);
     if (own !== latest) return;
-    results.ariaBusy = null;
-    fill(results, shown);
+    results.element.ariaBusy = null;
+    results.show(shown);
   };
-  if (history.state?.request) {
-    request.value = history.state.request;
-    lexical.checked = history.state.lexical;
-    await rank();
-  }
+  const rank = () => {
+    sessionStorage.setItem(ASKED_KEY, JSON.stringify({ request: request.value, lexical: lexical.checked }));
+    results.element.ariaBusy = "true";
+    return show();
+  };
+  lexical.addEventListener("change", () => request.value.trim() && rank());
+  request.value = lastAsked()?.request ?? "";
+  lexical.checked = lastAsked()?.lexical ?? false;
+  await show();
   const controls = [
     h("div", "search", request),
     h("button", "primary", "Rank"),
@@ -173,6 +184,7 @@ export async function tryPage({ signal }) {
   const lead = "See which skills the router offers for it, and why. What you try here is not recorded.";
   return {
     title: "Try a request",
-    content: [heading("Try a request", lead), form({ class: "toolbar ask" }, rank, controls), results],
+    content: [heading("Try a request", lead), form({ class: "toolbar ask" }, rank, controls), results.element],
+    renew: () => show().then(() => true),
   };
 }

@@ -28,14 +28,6 @@ export interface Tab {
   count?: number;
   show: (visit: Visit) => Child | Promise<Child>;
 }
-export interface Question {
-  title: string;
-  body: Child;
-  yes: string;
-  isGrave?: boolean;
-  /** What of the answer bears on the approvals that follow. */
-  recap?: () => Child;
-}
 
 export interface Session {
   mode: "local" | "team";
@@ -56,35 +48,6 @@ export interface Envelope<Data> {
   status: "ok" | "empty" | "error";
   data: Data & { error?: Problem };
   confidence: { value: number; degradation?: string[] };
-}
-export interface Approval {
-  digest: string;
-  question: string;
-  hypothesis?: HypothesisReport;
-  plan?: Plan;
-  grant?: { skill: string; heading: string; permissions: { permission: string; meaning: string }[] };
-}
-export interface Mutation {
-  verb: string;
-  path: string;
-}
-export interface Plan {
-  steps: {
-    action: string;
-    name: string;
-    source: string | null;
-    hosts: string[];
-    mutations: Mutation[];
-    edits: string | null;
-    permissions: string[];
-    new_permissions: string[];
-    findings: Finding[];
-    warnings: { message: string }[];
-    displaces: string[];
-  }[];
-  mutations: Mutation[];
-  warnings: { message: string }[];
-  problems: Problem[];
 }
 
 export type Scope = "project" | "user";
@@ -306,6 +269,7 @@ export interface Ruling {
   grant: string | null;
 }
 export interface Grant {
+  id: number;
   skill: string;
   permission: string;
   project: string | null;
@@ -441,6 +405,7 @@ export interface Diff {
 export interface HypothesisReport {
   hypothesis: Hypothesis;
   diff: Diff | null;
+  can_be_tried: boolean;
   experiments: Experiment[];
   decisions: Decision[];
   requirements: Requirement[];
@@ -472,6 +437,7 @@ export interface Overview {
   keeps_text: boolean;
   events: number;
   searches: number;
+  unanswered: number;
   pressures: number;
   skills: Use[];
   dead: string[];

@@ -1,7 +1,9 @@
 // The small parts that every page is made of.
 
+/** @import { Controls } from "./changes.js" */
 /** @import { Attributes, Child, Tone } from "./types.js" */
 
+import { hintFor, messageFor } from "./advice.js";
 import { Refusal } from "./api.js";
 import { append, fill, h } from "./dom.js";
 import { capital, label, whole } from "./format.js";
@@ -70,10 +72,10 @@ export function empty(title, text, ...commands) {
   return h("div", "card empty", h("p", "title", title), h("p", "muted", prose(text)), typed);
 }
 
-/** @param {unknown} error */
-export function failure(error) {
-  const hint = error instanceof Refusal && error.hint;
-  const message = error instanceof Error ? error.message : String(error);
+/** @param {unknown} error @param {Controls} [controls] Those at hand. */
+export function failure(error, controls) {
+  const hint = error instanceof Refusal && hintFor(error.hint ?? "", controls);
+  const message = messageFor(error instanceof Error ? error.message : String(error), controls);
   const lines = [h("p", "title", sentence(message)), hint && h("p", "", sentence(hint))];
   return h("div", { class: "notice bad", role: "alert" }, lines);
 }

@@ -25,7 +25,7 @@ impl Context<'_> {
             cache: &self.settings.folders.cache,
             offline: self.settings.offline,
             network: Network::new(&self.settings.environment.0),
-            interactive: self.ui.is_interactive(),
+            interactive: self.ui.has_terminal(),
             progress: self.ui,
             archive_policy: self,
             compiler: compile,

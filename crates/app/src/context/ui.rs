@@ -14,6 +14,14 @@ use super::consent::{ConsentAnswer, ConsentQuestion};
 pub trait Ui: Progress {
     /// Whether there is a person to ask.
     fn is_interactive(&self) -> bool;
+    /// Whether [`Self::confirm`] can be answered. If not by a person, an answer counts only where `--yes` would.
+    fn can_confirm(&self) -> bool {
+        self.is_interactive()
+    }
+    /// Whether that person is at this program's terminal, where git can ask for a password.
+    fn has_terminal(&self) -> bool {
+        self.is_interactive()
+    }
     /// That person's name, if they are not this machine's user.
     fn person(&self) -> Option<&str> {
         None

@@ -240,11 +240,14 @@ pub(crate) fn consent_to(cx: &Context<'_>, digest: Digest, is_empty: bool, appro
         _ if is_empty => Consent::Needless,
         Approval::Digest(_) => granted("The user approved this plan's digest with --approve"),
         Approval::Yes => granted("The user approved in advance with --yes"),
-        Approval::Ask if !cx.ui.is_interactive() => {
+        Approval::Ask if !cx.ui.can_confirm() => {
             let error = err!(NotApproved, "nothing was changed: the plan needs your approval");
             Consent::Awaited(error.hint(format!("run the command again with `--yes`, or `--approve {digest}`")))
         }
-        Approval::Ask if cx.ui.confirm("Apply this plan?")? => granted("The user said yes at the terminal"),
+        Approval::Ask if cx.ui.confirm("Apply this plan?")? => granted(match cx.ui.has_terminal() {
+            true => "The user said yes at the terminal",
+            false => "The user approved this plan's digest in the dashboard",
+        }),
         Approval::Ask => Consent::Declined,
     })
 }

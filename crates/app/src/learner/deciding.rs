@@ -58,7 +58,7 @@ pub fn decide(cx: &Context<'_>, decide: &DecideOptions) -> Result<DecisionReport
         Ruling::Start | Ruling::Promote => cycle.change(&id)?,
         Ruling::Reject | Ruling::RollBack => RevisionDiff::default(),
     };
-    admit_for_team(router, &id, ruling, &change)?;
+    admit_for_team(cx, &id, ruling, &change)?;
     if approves && actor.role == ActorRole::Human {
         ask_approval(router, &cycle.report(&id)?, ruling)?;
     }
@@ -94,8 +94,8 @@ fn ask_approval(router: &Router<'_>, report: &HypothesisReport, ruling: Ruling) 
 }
 
 /// What is installed is each replica's own, and changes only with the lock that all are deployed from.
-fn admit_for_team(router: &Router<'_>, id: &HypothesisId, ruling: Ruling, change: &RevisionDiff) -> Result<()> {
-    let settings = &router.cx.settings;
+pub(super) fn admit_for_team(cx: &Context<'_>, id: &HypothesisId, ruling: Ruling, change: &RevisionDiff) -> Result<()> {
+    let settings = &cx.settings;
     if !change.entries().any(RevisionEntry::takes_a_plan) {
         return Ok(());
     }

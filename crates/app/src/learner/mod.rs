@@ -18,5 +18,5 @@ pub use self::sharing::{CommitReport, commit_revision, export_requirement};
 pub use self::simulation::{SimulateOptions, SimulationReport, simulate};
 pub use self::teaching::{
     GenerateOptions, Generation, Log, LoggedTeaching, SkippedExample, TEACHING, TeachOptions, TeachReport, TeachSource,
-    examples, log, redo, teach, undo,
+    examples, log, redo, teach, undo, undo_in_any_scope,
 };

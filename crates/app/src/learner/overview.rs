@@ -5,11 +5,12 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 use skillhold_evolve::{
     Experiment, Hypothesis, HypothesisDecision, HypothesisReport, Pressure, Requirement, RevisionDiff, RevisionEntry,
-    RevisionId, UseCounts, Window,
+    RevisionId, Ruling, UseCounts, Window,
 };
 use skillhold_model::{Result, SkillName, err};
 
 use super::catalog::RouterCatalog;
+use super::deciding::admit_for_team;
 use super::proposing::open_cycle;
 use crate::context::Context;
 use crate::router::Router;
@@ -30,6 +31,8 @@ pub struct Overview {
     pub keeps_text: bool,
     pub events: usize,
     pub searches: usize,
+    /// The searches for which no skill fitted.
+    pub unanswered: usize,
     /// Most used first.
     pub skills: Vec<SkillUse>,
     /// The skills that nobody has been seen to use in the window.
@@ -103,6 +106,7 @@ pub fn overview(cx: &Context<'_>) -> Result<Overview> {
         keeps_text: router.usage.keeps_text(router.policy()),
         events: observed.episodes.events,
         searches: observed.episodes.searches(),
+        unanswered: observed.episodes.unanswered(),
         skills,
         dead,
         pressures: observed.pressures.len(),
@@ -147,5 +151,9 @@ pub fn show(cx: &Context<'_>, typed: &str) -> Result<ShownRecord> {
         history.decisions.iter().find(|one| is(&one.id)).map(|one| &one.hypothesis),
         history.requirements.iter().find(|one| is(&one.id)).map(|one| &one.hypothesis),
     ];
-    Ok(ShownRecord::Hypothesis(cycle.report(owners.into_iter().flatten().next().ok_or_else(unknown)?)?.into()))
+    let mut report = cycle.report(owners.into_iter().flatten().next().ok_or_else(unknown)?)?;
+    let id = &report.hypothesis.id;
+    let is_admitted = |change| admit_for_team(cx, id, Ruling::Start, change).is_ok();
+    report.can_be_tried &= report.diff.as_ref().is_some_and(is_admitted);
+    Ok(ShownRecord::Hypothesis(report.into()))
 }

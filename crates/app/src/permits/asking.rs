@@ -22,6 +22,9 @@ pub(super) fn settle_prompt(
         _ if cx.ui.is_interactive() => {
             ask().map(|agreed| (agreed, if agreed { "a person agreed" } else { "you said no" }, Code::Declined))?
         }
+        _ if cx.ui.can_confirm() && !needs_person => {
+            ask().map(|agreed| (agreed, "it was answered in a dashboard that has no terminal", Code::Declined))?
+        }
         _ if needs_person && yes => (false, "only a person can answer, and `--yes` is not consent", Code::Denied),
         _ if needs_person => (false, "only a person can answer, and there is no terminal to ask at", Code::Denied),
         _ => (false, "it needs your approval, which `--yes` gives", Code::NotApproved),

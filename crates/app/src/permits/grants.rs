@@ -249,21 +249,42 @@ pub fn revoke(cx: &Context<'_>, name: &str, typed: &[String]) -> Result<Vec<List
         inspect_named_or_folder(cx, &ledger, name).ok().map(|one| (one.name, one.subject.digest)).unzip();
     let digest = digest.flatten();
     let skill = (name != "*").then(|| own.map_or_else(|| SkillName::from_words(name), Ok)).transpose()?;
-    let mut grants = read_grants(cx, &ledger, None)?;
-    // An undo must not bring back what has been revoked.
-    grants.all.extend(unexpired(ledger.ended_grants(None)?));
-    let mut grants = grants_here(&cx.scope, grants);
+    let mut grants = revocable(cx, &ledger)?;
     grants.retain(|grant| skill.as_ref().is_none_or(|skill| *skill == grant.skill || digest == Some(grant.digest)));
     grants.retain(|grant| typed.is_empty() || typed.iter().any(|one| one.covers(&grant.permission)));
     if grants.is_empty() && skill.is_some() {
         let hint = "`skillhold permit list` shows the grants; a rule is taken back in its policy.toml";
         return Err(err!(NotFound, "`{name}` has no such grant here").hint(hint));
     }
+    take_back(cx, &ledger, grants)
+}
+
+/// Revokes the one grant that is listed with `id`. An id can be used again, so `at` says when it was given.
+pub fn revoke_listed(cx: &Context<'_>, id: i64, at: Timestamp) -> Result<Vec<ListedGrant>> {
+    let ledger = cx.settled_ledger()?;
+    let mut grants = revocable(cx, &ledger)?;
+    let listed = grants.iter().find(|grant| grant.id == Some(id) && grant.at == at).cloned();
+    let Grant { skill, digest, permission, project, .. } =
+        listed.ok_or_else(|| err!(NotFound, "that grant has ended already"))?;
+    grants.retain(|one| {
+        (&one.skill, one.digest, &one.permission, &one.project) == (&skill, digest, &permission, &project)
+    });
+    take_back(cx, &ledger, grants)
+}
+
+/// With those that a removal has ended, since an undo must not bring back what has been revoked.
+fn revocable(cx: &Context<'_>, ledger: &Ledger) -> Result<Vec<Grant>> {
+    let mut grants = read_grants(cx, ledger, None)?;
+    grants.all.extend(unexpired(ledger.ended_grants(None)?));
+    Ok(grants_here(&cx.scope, grants))
+}
+
+fn take_back(cx: &Context<'_>, ledger: &Ledger, grants: Vec<Grant>) -> Result<Vec<ListedGrant>> {
     let entries = grant_log_entries(cx, "revoke", &grants, &Subject::default(), &Decision::tightening());
-    cx.gate().amend(&ledger, &Vec::from_iter(grants.iter().filter_map(|grant| grant.id)), &[], &entries)?;
+    cx.gate().amend(ledger, &Vec::from_iter(grants.iter().filter_map(|grant| grant.id)), &[], &entries)?;
     let served = |grant: &&Grant| grant.permission.capability == PermissionKind::NetworkListen;
     let ended = background::stop_if(cx, |run| grants.iter().filter(served).any(|grant| grant.skill == run.name))?;
     ended.iter().for_each(|run| cx.ui.notice(&format!("what `{}` had left running was stopped", run.name)));
-    let folders = project_folders(cx, &ledger)?;
+    let folders = project_folders(cx, ledger)?;
     Ok(grants.into_iter().map(|grant| shown(grant, &folders, false)).collect())
 }

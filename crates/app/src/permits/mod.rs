@@ -12,5 +12,7 @@ pub(crate) use self::claims::{
     Claim, Claims, Refusal, claims_for, is_withheld, needed_permission, read_grants, unexpired,
 };
 pub use self::decisions::{DecisionFilter, LoggedDecision, check_log, read_log};
-pub use self::grants::{ExplainedSkill, ListedGrant, PermitList, explain, grant, list_permits, revoke, user_policy};
+pub use self::grants::{
+    ExplainedSkill, ListedGrant, PermitList, explain, grant, list_permits, revoke, revoke_listed, user_policy,
+};
 pub(crate) use self::grants::{grant_log_entries, typed_permissions};

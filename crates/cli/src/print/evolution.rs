@@ -93,7 +93,11 @@ pub(crate) fn overview(page: &mut Page, overview: &Overview, policy: &str, verbo
     }
 }
 
-fn usage(page: &mut Page, Overview { window, events, searches, skills, dead, .. }: &Overview, shown: usize) {
+fn usage(
+    page: &mut Page,
+    Overview { window, events, searches, unanswered, skills, dead, .. }: &Overview,
+    shown: usize,
+) {
     let among = match (events, searches) {
         (0, _) => String::new(),
         (_, 0) => ", with no search".into(),
@@ -102,6 +106,9 @@ fn usage(page: &mut Page, Overview { window, events, searches, skills, dead, .. 
     };
     let since = Span::new(BOLD, format!("Since {}: ", window.start.strftime("%F")));
     page.line([since, format!("{}{among}.", count(*events, "event")).into()]);
+    if *unanswered > 0 {
+        page.line([format!("No skill fitted in {unanswered} of the searches.")]);
+    }
     let row = |SkillUse { name, counts, success_rate }: &SkillUse| {
         let numbers =
             [counts.offered_first, counts.loads, counts.runs, counts.successes, counts.failures, counts.wrong];

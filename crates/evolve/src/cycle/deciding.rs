@@ -84,11 +84,7 @@ impl Cycle {
             let error = err!(NotPassed, "{id} has not passed: {}", last.reason);
             return Err(error.hint("a person can overrule that with `--force` and a `--reason`"));
         }
-        let has_no_trial = |entry: &RevisionEntry| {
-            use RevisionEntry::{Escalation, Place, Version};
-            matches!(entry, Place { .. } | Escalation { .. } | Version { copy: None, .. })
-        };
-        if ruling == Ruling::Start && change.entries().any(has_no_trial) {
+        if ruling == Ruling::Start && change.entries().any(RevisionEntry::is_same_for_all) {
             let why = "a host's folder, a script and an author are the same for all";
             let error = unfit(format!("{id} cannot be tried on half of the requests: {why}"));
             return Err(error.hint("promote it, and undo that if it does not help"));

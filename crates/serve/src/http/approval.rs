@@ -7,14 +7,17 @@ use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 use skillhold_app::context::{ConsentAnswer, ConsentQuestion, Context, LiveCost, OfferedSkill, Ui};
-use skillhold_evolve::HypothesisReport;
+use skillhold_evolve::{HypothesisReport, RevisionDiff, TeachingPlan};
 use skillhold_install::{Plan, Progress, ScopeKind};
-use skillhold_model::{Digest, ErrorClass, Result, err};
+use skillhold_model::{Digest, Error, Result, err};
 use skillhold_permit::Term;
 
 use super::Server;
 use super::auth::Caller;
 use super::reply::{Refusal, ok, status_of, with_status};
+
+/// How the services word a refusal of what `--yes` cannot approve.
+const ONLY_A_PERSON: &str = "only a person";
 
 #[derive(Debug)]
 struct Browser {
@@ -31,6 +34,8 @@ struct Screen {
     gist: String,
     /// How many questions have had their yes.
     answered: usize,
+    /// Why the first question with no yes has none. A use case may go on without it, but nothing more is approved.
+    open: Option<Error>,
     notices: Vec<String>,
 }
 
@@ -41,8 +46,10 @@ impl Browser {
 
     fn show(&self, key: &str, document: &impl Serialize, gist: &str) {
         let mut screen = self.screen();
-        screen.shown.insert(key.to_owned(), json!(document));
-        screen.gist += gist;
+        if screen.open.is_none() {
+            screen.shown.insert(key.to_owned(), json!(document));
+            screen.gist += gist;
+        }
     }
 }
 
@@ -54,6 +61,14 @@ impl Progress for Browser {
 impl Ui for Browser {
     fn is_interactive(&self) -> bool {
         self.is_person
+    }
+
+    fn can_confirm(&self) -> bool {
+        true
+    }
+
+    fn has_terminal(&self) -> bool {
+        false
     }
 
     fn person(&self) -> Option<&str> {
@@ -74,9 +89,20 @@ impl Ui for Browser {
         self.show("hypothesis", report, &json!([hypothesis.id, hypothesis.revision, hypothesis.status]).to_string());
     }
 
+    /// Whoever overrules a guardrail must have seen that it breaks.
+    fn present_teaching(&self, plan: &TeachingPlan) {
+        self.show("teaching", plan, &format!("{} {}", plan.digest_sha256, plan.breach().is_some()));
+    }
+
+    /// The plan that follows names the teaching.
+    fn present_rewound(&self, diff: &RevisionDiff) {
+        self.show("rewound", diff, "");
+    }
+
     /// An open question is an error and not a no, so that nothing is logged as refused.
     fn confirm(&self, question: &str) -> Result<bool> {
         let mut screen = self.screen();
+        screen.open.clone().map_or(Ok(()), Err)?;
         let digest = Digest::of(format!("{question}\n{}", std::mem::take(&mut screen.gist)));
         if self.approved.contains(&digest) {
             screen.shown.clear();
@@ -88,10 +114,14 @@ impl Ui for Browser {
             true => err!(StalePlan, "nothing was changed: this is no longer what you approved"),
             false => err!(NotApproved, "nothing was changed: this needs your approval"),
         };
-        Err(error.hint("read `approval`, and send the request again with its digest added to `approve`"))
+        let error = error.hint("read `approval`, and send the request again with its digest added to `approve`");
+        Err(screen.open.insert(error).clone())
     }
 
     fn confirm_grant(&self, question: &ConsentQuestion, term: Term, reach: ScopeKind) -> Result<bool> {
+        if !self.is_person {
+            return Err(err!(Denied, "{ONLY_A_PERSON} can give a grant"));
+        }
         let meant = |(permission, meaning): &(String, String)| json!({ "permission": permission, "meaning": meaning });
         let permissions = Vec::from_iter(question.permissions.iter().map(meant));
         let place = if reach == ScopeKind::User { "in every project" } else { "in this project" };
@@ -101,7 +131,7 @@ impl Ui for Browser {
         self.confirm("Grant that?")
     }
 
-    // No route runs a script, installs from a source, or asks a model.
+    // No route runs a script or asks a model, and a page names the skills that it adds.
     fn present_cost(&self, _: &LiveCost) {}
 
     fn consent(&self, _: &ConsentQuestion) -> Result<ConsentAnswer> {
@@ -114,7 +144,7 @@ impl Ui for Browser {
 }
 
 impl Server {
-    /// Runs a use case that changes something, for a `caller` who has said yes to the digests `approved`.
+    /// Runs a use case that may ask, for a `caller` who has said yes to the digests `approved`.
     pub(super) async fn change<T: Serialize + Send + 'static>(
         &self,
         caller: Caller,
@@ -133,18 +163,21 @@ impl Server {
         }
         let name = (!self.auth.is_owners()).then_some(caller.actor.id);
         let browser = Arc::new(Browser { is_person: caller.is_person, name, approved, screen: Mutex::default() });
-        let outcome = self.blocking_pool.work_for(Arc::clone(&browser), work).await;
+        let pool = if self.auth.is_owners() { &self.change_pool } else { &self.blocking_pool };
+        let outcome = pool.work_for(Arc::clone(&browser), work).await;
         if let Some(recorder) = self.services.recorder.as_ref().filter(|_| outcome.is_ok()) {
             recorder.catch_up().await;
         }
-        let Screen { shown, notices, .. } = std::mem::take(&mut *browser.screen());
+        let Screen { mut shown, open, notices, .. } = std::mem::take(&mut *browser.screen());
+        if let Some(error) = open {
+            shown.insert("notices".into(), notices.into());
+            return with_status(status_of(&error), &json!({ "error": error, "approval": shown }));
+        }
         let mut error = match outcome {
             Ok(answer) => return ok(&Done { answer, notices }),
             Err(error) => error,
         };
-        if shown.contains_key("digest") {
-            return with_status(status_of(&error), &json!({ "error": error, "approval": shown }));
-        } else if !caller.is_person && matches!(error.class(), ErrorClass::Blocked | ErrorClass::NotAuthorized) {
+        if !caller.is_person && error.message.contains(ONLY_A_PERSON) {
             error = error.hint("this dashboard was not started at a terminal; run `skillhold ui` in one yourself");
         }
         with_status(status_of(&error), &json!({ "error": error }))

@@ -17,8 +17,11 @@ macro_rules! embedded {
 }
 
 const FILES: &[(&str, &str)] = embedded![
+    "actions.css",
     "actions.js",
+    "adding.js",
     "address.js",
+    "advice.js",
     "api.js",
     "approval.js",
     "chain-picture.js",
@@ -28,6 +31,7 @@ const FILES: &[(&str, &str)] = embedded![
     "decisions.js",
     "dialog.js",
     "diff.js",
+    "discover.js",
     "dom.js",
     "evolution.js",
     "experiment.js",
@@ -46,6 +50,7 @@ const FILES: &[(&str, &str)] = embedded![
     "parts.css",
     "permissions.js",
     "place.js",
+    "plan.js",
     "pressures.js",
     "receipts.js",
     "record.js",
@@ -58,6 +63,8 @@ const FILES: &[(&str, &str)] = embedded![
     "table.js",
     "tables.css",
     "tabs.js",
+    "teach.js",
+    "teaching.js",
     "try.js",
     "updates.js",
     "widgets.js",

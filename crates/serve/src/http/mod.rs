@@ -1,5 +1,6 @@
 //! The HTTP server: a team's, or one person's dashboard. This file starts its threads and ends them.
 
+mod actions;
 mod api;
 mod approval;
 mod assets;
@@ -8,6 +9,7 @@ mod blocking_pool;
 mod body;
 mod capacity;
 mod connections;
+mod discovery;
 mod overview;
 mod rate;
 mod registry;
@@ -72,6 +74,8 @@ struct Server {
     blocking_pool: BlockingPool,
     /// For what waits for sources or hosts, or audits every skill, so that no page waits behind that.
     slow_pool: BlockingPool,
+    /// For what the owner asks for and waits on, which must queue behind no page.
+    change_pool: BlockingPool,
     memos: overview::Memos,
     /// The name of the project.
     project: String,
@@ -119,6 +123,7 @@ pub fn serve_http(settings: Settings, ui: &dyn Ui, listen: &Listen, announce: &d
         services: Arc::new(Services { finders, loaders, reporters, recorder, metrics: Default::default() }),
         blocking_pool: BlockingPool::new(settings.clone()),
         slow_pool: BlockingPool::new(settings.clone()),
+        change_pool: BlockingPool::new(settings.clone()),
         memos: Default::default(),
         project: cx.scope().project.file_name().unwrap_or_default().to_string_lossy().into_owned(),
         auth,

@@ -19,7 +19,7 @@ use skillhold_model::err;
 use super::auth::Caller;
 use super::body::{self, PendingBody};
 use super::reply::{ApiResult, PathPart, ROUTES, Refusal, no_route, ok, with_status};
-use super::{Server, Shared, api, assets, overview, registry, views};
+use super::{Server, Shared, actions, api, assets, discovery, overview, registry, views};
 use crate::mcp::Handler;
 
 const CORRELATION: &str = "x-correlation-id";
@@ -50,15 +50,21 @@ pub(super) fn all(server: &Arc<Server>) -> Router {
         .route("/view/skills/{name}", get(views::skill_detail))
         .route("/view/skills/{name}/file", get(views::file))
         .route("/view/try", post(views::preview))
+        .route("/view/teachings", post(actions::teach))
         .route("/view/permissions", get(views::permissions))
         .route("/view/log", get(views::log));
-    // A team's server starts no program, and so has nothing to grant.
+    // A team's server starts no program, and so has nothing to grant. Nor does it change what is installed.
     let owners = Router::new()
         .route("/open/{ticket}", get(open))
         .route("/view/updates", get(overview::updates))
         .route("/view/updates/{name}", get(overview::update_diff))
         .route("/view/idle", get(overview::idle))
         .route("/view/measure", post(views::measure))
+        .route("/view/actions", post(actions::act))
+        .route("/view/destinations", get(discovery::destinations))
+        .route("/view/discover", post(discovery::search))
+        .route("/view/discover/preview", post(discovery::preview))
+        .route("/view/discover/offers", post(discovery::offers))
         .route("/view/grants", post(views::grant))
         .route("/view/revocations", post(views::revoke));
     let teams = Router::new()

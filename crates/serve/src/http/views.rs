@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use axum::extract::State;
 use axum::response::Response;
+use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::json;
-use skillhold_app::context::ConsentAnswer;
+use skillhold_app::context::{ConsentAnswer, Context};
 use skillhold_app::dashboard;
 use skillhold_app::permits::{self, DecisionFilter};
 use skillhold_app::router::FindOptions;
@@ -115,7 +116,6 @@ pub(super) struct GrantBody {
     skill: String,
     #[serde(default)]
     permissions: Vec<String>,
-    /// Only for giving.
     #[serde(default)]
     term: String,
     #[serde(default)]
@@ -136,13 +136,29 @@ pub(super) async fn grant(
         .await)
 }
 
+/// One listed grant, or else those of every version of a skill.
+#[derive(Debug, Deserialize)]
+#[serde(untagged, deny_unknown_fields)]
+pub(super) enum RevocationBody {
+    Listed {
+        id: i64,
+        at: Timestamp,
+    },
+    OfSkill {
+        skill: String,
+        #[serde(default)]
+        permissions: Vec<String>,
+    },
+}
+
 pub(super) async fn revoke(
     Reviewer(caller): Reviewer,
     State(server): Shared,
-    JsonBody(grants): JsonBody<GrantBody>,
+    JsonBody(asked): JsonBody<RevocationBody>,
 ) -> Response {
-    let GrantBody { skill, permissions, .. } = grants;
-    server
-        .change(caller, Vec::new(), move |cx| Ok(json!({ "revoked": permits::revoke(cx, &skill, &permissions)? })))
-        .await
+    let revoke = move |cx: &Context<'_>| match asked {
+        RevocationBody::Listed { id, at } => permits::revoke_listed(cx, id, at),
+        RevocationBody::OfSkill { skill, permissions } => permits::revoke(cx, &skill, &permissions),
+    };
+    server.change(caller, Vec::new(), move |cx| Ok(json!({ "revoked": revoke(cx)? }))).await
 }

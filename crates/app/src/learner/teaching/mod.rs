@@ -17,7 +17,7 @@ use skillhold_model::{Code, Error, ErrorClass, Result, SkillName, err};
 use skillhold_route::scoreboard::Label;
 
 pub use self::generation::{GenerateOptions, Generation};
-pub use self::undoing::{Log, LoggedTeaching, TEACHING, log, redo, undo};
+pub use self::undoing::{Log, LoggedTeaching, TEACHING, log, redo, undo, undo_in_any_scope};
 use super::catalog::RouterCatalog;
 use super::proposing::{HOLDS_SECRET, deciding_actor, open_cycle, save_cycle, secret_refused};
 use crate::context::{Approval, Context};

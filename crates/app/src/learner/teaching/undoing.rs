@@ -72,6 +72,20 @@ pub fn undo(cx: &Context<'_>, change: ChangeOptions) -> Result<PlanReport> {
     rewind(cx, "undo", id, &diff, change.approval, || decide(cx, &options).map(drop))
 }
 
+/// The same in the project or for the user, whichever has the later one to take back.
+pub fn undo_in_any_scope(cx: &Context<'_>, change: ChangeOptions) -> Result<PlanReport> {
+    let mut latest = None;
+    for cx in cx.scopes().map(|scope| cx.in_scope(scope)) {
+        let operations = read_history(&cx)?;
+        let taught = learning_history(&cx).next_teachings()[0].map(|taught| taught.at);
+        let at = time_of(&operations, operations.next_undo()).max(taught);
+        if latest.as_ref().is_none_or(|(other, _)| at > *other) {
+            latest = Some((at, cx));
+        }
+    }
+    undo(latest.as_ref().map_or(cx, |(_, cx)| cx), change)
+}
+
 /// Brings back the operation or the teaching that was undone last.
 pub fn redo(cx: &Context<'_>, change: ChangeOptions) -> Result<PlanReport> {
     let of_files = || installer::redo(cx, change).inspect(|report| note_files(cx, report));
