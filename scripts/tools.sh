@@ -75,8 +75,14 @@ mcp_clients() {
   npm_package yaml 2.9.1
 }
 
+postgresql() {
+  conda_program postgres postgresql=18
+}
+
 browser() {
-  system_programs chromium:chromium fc-list:fontconfig script:bsdutils unshare:util-linux ip:iproute2 git:git
+  system_programs chromium:chromium fc-list:fontconfig script:bsdutils unshare:util-linux ip:iproute2 git:git \
+    openssl:openssl /usr/sbin/nginx:nginx
+  postgresql
   npm_package playwright-core 1.66.1
 }
 

@@ -3,16 +3,10 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { button, link, open, shows, tab, visit } from "./chromium.mjs";
+import { signIn, tokens } from "./guards.mjs";
 import { projectWithMisses, smallProject } from "./projects.mjs";
 
 const pages = (page) => page.getByRole("navigation", { name: "Pages" }).getByRole("link").allTextContents();
-
-const tokens = (lab) => ["consumer", "reviewer"].map((role) => lab.json(`token add ${role}-1 --role ${role}`).token);
-
-async function signIn(page, token) {
-  await page.getByLabel("Token").fill(token);
-  await button(page, "Sign in").click();
-}
 
 test("without its token the dashboard shows nothing, and asks for one", async (t) => {
   const server = await smallProject(t).ui();

@@ -6,7 +6,7 @@ import { createRequire } from "node:module";
 import os from "node:os";
 import path from "node:path";
 import { after } from "node:test";
-import { REPOSITORY } from "./lab.mjs";
+import { REPOSITORY, windows } from "./lab.mjs";
 
 const { chromium } = createRequire(path.join(process.env.SKILLHOLD_TEST_TOOLS, "npm/"))("playwright-core");
 const DASHBOARD = path.join(REPOSITORY, "crates/serve/dashboard");
@@ -26,7 +26,8 @@ after(async () => {
 
 /** With SKILLHOLD_DASHBOARD_FROM_DISK, an edit of the dashboard needs no new binary. The CSP is still the server's. */
 async function serveFromDisk(context, origin) {
-  const headers = { "content-security-policy": (await fetch(origin)).headers.get("content-security-policy") };
+  const policy = (await context.request.get(origin)).headers()["content-security-policy"];
+  const headers = { "content-security-policy": policy };
   const isFile = ({ pathname }) => pathname === "/" || pathname.startsWith("/assets/");
   await context.route(isFile, (route) => {
     const name = path.basename(new URL(route.request().url()).pathname) || "index.html";
@@ -41,6 +42,7 @@ async function serveFromDisk(context, origin) {
 export async function open(t, server, { refusals = [], at = "#/skills", ...options } = {}) {
   const usual = { viewport: { width: 1280, height: 800 }, locale: "en-GB", timezoneId: "UTC" };
   const context = await browser.newContext({ ...usual, ...options });
+  windows.add(context.once("close", () => windows.delete(context)));
   if (process.env.SKILLHOLD_DASHBOARD_FROM_DISK) await serveFromDisk(context, server.origin);
   const [page, faults] = [await context.newPage(), []];
   const isExpected = (text) => text.startsWith("Failed to load") && refusals.some((one) => text.includes(one));

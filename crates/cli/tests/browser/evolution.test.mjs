@@ -4,7 +4,8 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { alike, traffic } from "./agent.mjs";
 import { button, cells, link, open, shows, tab, visit } from "./chromium.mjs";
-import { COAT, projectWithMisses } from "./projects.mjs";
+import { approve, assertNamesNoFlag, signIn, tokens } from "./guards.mjs";
+import { COAT, projectWithMisses, smallProject } from "./projects.mjs";
 
 const APPROVALS = { refusals: ["409"] };
 
@@ -129,7 +130,8 @@ test("overruling takes a reason, and a move is approved twice: as a hypothesis, 
   await shows(page, "toolchain moves behind the router", "Breached");
   await button(page, "Promote").click();
   await button(dialog, "Continue").click();
-  await shows(dialog.getByRole("alert"), "H-1 has not passed", "overrule");
+  await shows(dialog.getByRole("alert"), "H-1 has not passed", "overrule that with “Overrule”");
+  await assertNamesNoFlag(dialog);
   await dialog.getByLabel("Overrule").check();
   await button(dialog, "Continue").click();
   assert.equal(await dialog.locator("input:invalid").count(), 1);
@@ -152,4 +154,47 @@ test("overruling takes a reason, and a move is approved twice: as a hypothesis, 
   await button(dialog, "Approve").click();
   await shows(page, "Undid H-1");
   assert.equal(isListed(), true);
+});
+
+test("an undo says that the committed file still has the change, and a reason outlasts a live update", async (t) => {
+  const lab = await projectWithMisses(t);
+  lab.run("evolve step");
+  const page = await open(t, await lab.ui(), { ...APPROVALS, at: "#/evolution/H-1" });
+  const dialog = page.getByRole("dialog");
+  await button(page, "Promote").click();
+  await button(dialog, "Continue").click();
+  await approve(page, "Promoted H-1");
+  lab.run("evolve commit --approve", lab.json("evolve commit --dry-run").digest_sha256);
+  await button(page, "Undo").click();
+  await dialog.getByLabel("Reason").fill("too soon");
+  lab.run("find the weather");
+  await page.waitForResponse(/view\/stamps/);
+  await page.waitForResponse(/view\/stamps/);
+  await button(dialog, "Undo").click();
+  await shows(page, "skillhold.revision.json still has H-1");
+  assert.equal(decided(lab)[1], "human undo: too soon");
+});
+
+test("searches that found nothing are counted beside the outcomes", async (t) => {
+  const lab = smallProject(t);
+  await traffic(lab, ["the weather forecast"], "forecast");
+  for (const request of alike("book a table at", 5)) lab.run("find", request);
+  const page = await open(t, await lab.ui(), { at: "#/evolution" });
+  await shows(page.locator(".figure", { hasText: "Found a skill" }), "16.7%", "5 of 6 searches found nothing");
+  await shows(page.locator(".figure", { hasText: "Worked when used" }), "100%", "Of 1 reported outcome");
+  assert.match(lab.run("evolve status"), /No skill fitted in 5 of the searches/);
+});
+
+test("a move is not offered a live experiment, nor on a team's server a promotion", async (t) => {
+  const lab = await projectWithMisses(t);
+  lab.run("evolve propose -s toolchain --route");
+  const rulings = (page) => page.locator(".heading").getByRole("button").allTextContents();
+  assert.deepEqual(await rulings(await open(t, await lab.ui(), { at: "#/evolution/H-1" })), ["Reject", "Promote"]);
+  const [, reviewer] = tokens(lab);
+  const page = await open(t, await lab.team(), { refusals: ["401"] });
+  await signIn(page, reviewer);
+  await button(page, "Sign out").waitFor();
+  await visit(page, "#/evolution/H-1");
+  await shows(page, "It changes what is installed");
+  assert.deepEqual(await rulings(page), ["Reject"]);
 });

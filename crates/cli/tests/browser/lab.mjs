@@ -17,6 +17,9 @@ export const KEEP_TEXT = '[[rule]]\ncapability = "telemetry.usage.record"\ndecis
 /** All that the binary and the skills' scripts may start, unless a test asks for hosts. */
 const PROGRAMS = ["sh", "git", "script"];
 
+/** The open browser windows. They close before their servers stop, since a page that follows changes keeps asking. */
+export const windows = new Set();
+
 export class Lab {
   #stops = [];
 
@@ -33,6 +36,7 @@ export class Lab {
     const env = { HOME: this.path("home"), PATH: this.path("bin"), GIT_CONFIG_NOSYSTEM: "1" };
     this.options = { cwd: this.path("project"), env };
     t.after(async () => {
+      await Promise.all(Array.from(windows, (window) => window.close()));
       await Promise.all(this.#stops.map((stop) => stop()));
       fs.rmSync(this.root, { recursive: true, force: true });
     });
@@ -106,8 +110,8 @@ export class Lab {
     return linked(this.start(null, ["ui", "--no-open"]));
   }
 
-  team() {
-    return linked(this.start(null, ["serve", "--http", "127.0.0.1:0", "--rate", "100000"]));
+  team(...more) {
+    return linked(this.start(null, ["serve", "--http", "127.0.0.1:0", "--rate", "100000", ...more]));
   }
 }
 

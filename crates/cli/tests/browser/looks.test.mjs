@@ -8,6 +8,7 @@ import { alike, traffic } from "./agent.mjs";
 import { button, open, shows, visit } from "./chromium.mjs";
 import { KEEP_TEXT, Lab } from "./lab.mjs";
 import { DATA, importGraph, projectWithMisses } from "./projects.mjs";
+import { publishedProject } from "./published.mjs";
 
 const PICTURES = process.env.SKILLHOLD_SCREENSHOTS;
 const PAGES = {
@@ -125,4 +126,40 @@ test("nor does what a newcomer sees", async (t) => {
   await button(page, "Sign out").click();
   await shows(page, "needs a token");
   await inspect(page, "sign-in");
+});
+
+test("nor do Discover, plans and teaching", async (t) => {
+  const { lab } = await publishedProject(t);
+  lab.run("add ../market -s pdf-sign -a claude -y");
+  const page = await open(t, await lab.ui(), { refusals: ["409"], at: "#/discover" });
+  const dialog = page.getByRole("dialog");
+  const step = async (control, text, name) => {
+    await control.click();
+    await shows(page, text);
+    await page.waitForFunction(() => !document.querySelector("dialog [aria-disabled]"));
+    await inspect(page, name);
+  };
+  await inspect(page, "discover-empty");
+  await page.getByLabel("Task").fill("fill in a PDF form");
+  await step(button(page, "Search"), "Matches", "discover");
+  await step(button(page.locator(".published", { hasText: "pdf-forms" }), "Preview"), "# Forms", "dialog-preview");
+  await step(button(dialog, "Add…"), "Behind the router", "dialog-add");
+  await step(button(dialog, "Show the plan"), "Apply this plan?", "dialog-plan");
+  await button(dialog, "Cancel").click();
+  await button(page, "Add from a source").click();
+  await dialog.getByLabel("Source", { exact: true }).fill("../deploy");
+  await step(button(dialog, "Continue"), "Whole plugins", "dialog-offers");
+  await dialog.getByLabel("Deploys the site").check();
+  await step(button(dialog, "Show the plan"), "Apply this plan?", "dialog-plugin");
+
+  fs.appendFileSync(lab.path("project/.claude/skills/pdf-sign/SKILL.md"), "Our line.\n");
+  fs.appendFileSync(lab.path("market/pdf-sign/SKILL.md"), "Their line.\n");
+  await visit(page, "#/skills/pdf-sign");
+  await step(button(page, "Update"), "Nothing was changed", "dialog-conflict");
+  await visit(page, "#/try");
+  await page.getByLabel("Request").fill("put my autograph on this");
+  await step(button(page, "Rank"), "No skill fits", "try-miss");
+  await step(button(page, "This should have found…"), "Example", "dialog-teach");
+  await dialog.getByLabel("Skill", { exact: true }).fill("pdf-sign");
+  await step(button(dialog, "Continue"), "Checked against", "dialog-teaching");
 });

@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import { test } from "node:test";
 import { button, cells, link, open, shows, tab, visit } from "./chromium.mjs";
+import { approve } from "./guards.mjs";
 import { smallProject } from "./projects.mjs";
 
 const granted = (lab) =>
@@ -98,4 +99,24 @@ test("the rules are listed, and the log is paged and filtered", async (t) => {
   await page.getByRole("searchbox").fill("toolchain");
   await button(page, "Filter").click();
   await shows(page, "No decision matches");
+});
+
+test("revoking a lapsed grant leaves the one that was given since", async (t) => {
+  const lab = smallProject(t);
+  const page = await open(t, await lab.ui(), { refusals: ["409"], at: "#/skills/toolchain?tab=permissions" });
+  const give = async () => {
+    await button(page, "Grant filesystem.project.write").click();
+    await button(page, "Continue").click();
+    await approve(page, "Gave 1 grant");
+  };
+  await give();
+  fs.appendFileSync(lab.path("project/.claude/skills/toolchain/SKILL.md"), "One more step.\n");
+  await shows(page, "Lapsed");
+  await give();
+  const standing = () => lab.json("permit list").grants.map(({ current }) => current);
+  assert.deepEqual(standing().sort(), [false, true]);
+  await button(page, "Revoke filesystem.project.write of toolchain, lapsed").click();
+  await button(page.getByRole("dialog"), "Revoke").click();
+  await shows(page, "Revoked 1 grant");
+  assert.deepEqual(standing(), [true]);
 });
