@@ -82,6 +82,8 @@ export async function carryOut(dialog, action, request, earlier) {
         refresh(dialog.isOver ? withNotices(done, report) : done);
       }
       outcome = report && outcomeOf(action, report, controls);
+      // Closing the dialog does not stop a plan that has been approved, so its failure must still be said.
+      if (report?.error && !isApplied && dialog.isOver) refresh(`Nothing was changed: ${report.error.message}`);
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       // The request may have gone through, and only its answer been lost.

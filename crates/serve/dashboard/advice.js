@@ -3,7 +3,7 @@
 /** @import { Controls } from "./changes.js" */
 
 /** A flag with no command to type it in, as in `--replace`, `-s NAME` or `add --as NAME`. */
-const FLAG = /`(?:add )?(--?[a-z][a-z-]*)[^`]*`/g;
+const FLAG = /(?<!\S)`(?:add )?(--?[a-z][a-z-]*)[^`]*`/g;
 const BEFORE_CLAUSE = /(?=; |, or |, which `-|, and with `-)/;
 
 /** @param {string} text */

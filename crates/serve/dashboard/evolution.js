@@ -5,6 +5,7 @@
 import { recordLink, refresh, skillLink } from "./address.js";
 import { get, post } from "./api.js";
 import { decisionTable, isOpen } from "./decisions.js";
+import { withNotices } from "./dialog.js";
 import { h } from "./dom.js";
 import { reading } from "./experiment.js";
 import { count, day, label, percent, whole } from "./format.js";
@@ -31,15 +32,15 @@ const DEAD_A_BATCH = 60;
 const awaitsPerson = ({ status }) => status === "passed" || status === "won";
 
 async function step() {
-  /** @type {Stepped} */
-  const { hypotheses, decisions, awaiting } = await post("api/v1/evolution/step", {});
+  /** @type {Stepped & { notices?: string[] }} */
+  const stepped = await post("api/v1/evolution/step", {});
+  const { hypotheses, decisions, awaiting } = stepped;
   const moved = hypotheses.length
     ? `${count(hypotheses.length, "hypothesis", "hypotheses")} moved`
     : "Nothing new to propose";
   const decided = decisions.length > 0 && `${count(decisions.length, "decision")} made`;
-  refresh(
-    [moved, decided, awaiting.length > 0 && `${whole(awaiting.length)} awaiting a decision`].filter(Boolean).join("; "),
-  );
+  const waiting = awaiting.length > 0 && `${whole(awaiting.length)} awaiting a decision`;
+  refresh(withNotices([moved, decided, waiting].filter(Boolean).join("; "), stepped));
 }
 
 /** @param {Overview} overview */

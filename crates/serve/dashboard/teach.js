@@ -52,11 +52,11 @@ async function teach(session, tried, ranked) {
   const { input, names } = skillInput(ranked);
   const request = h("input", { required: true, autocomplete: "off" });
   request.value = tried;
-  const kept = session.mode === "team" ? "for the whole team" : "on this machine until you commit it";
+  const kept = session.mode === "team" ? "It is kept for the whole team" : "It is kept";
   const body = [
     field("Skill", input),
     names,
-    field("Example", request, `It is kept ${kept}. The router then finds the skill for requests like it.`),
+    field("Example", request, `${kept}, and the router then finds the skill for requests like it.`),
   ];
   const report = await Dialog.during((dialog) =>
     dialog.submit({ title: "Which skill should it have found?", body, yes: "Continue" }, () =>

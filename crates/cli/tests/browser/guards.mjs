@@ -18,7 +18,7 @@ export const ownersToken = (server) => server.link.split("#token=")[1];
 export async function send(server, route, body, token, origin = server.origin) {
   const headers = { Origin: origin, ...(token && { Authorization: `Bearer ${token}` }) };
   const answer = await fetch(`${server.origin}/${route}`, { method: "POST", headers, body: JSON.stringify(body) });
-  return { status: answer.status, ...(await answer.json()) };
+  return { ...(await answer.json()), status: answer.status };
 }
 
 /** Clicks `control`, and returns the request that the server has asked approval for, with that approval in it. */

@@ -2,19 +2,29 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { alike } from "./agent.mjs";
 import { button, open, shows, visit } from "./chromium.mjs";
 import { replicasBehindProxy, useDatabase } from "./cluster.mjs";
 import { approve, assertGuarded, awaitingApproval, send, signIn, tokens } from "./guards.mjs";
-import { COAT, projectWithMisses, skillText } from "./projects.mjs";
+import { KEEP_TEXT } from "./lab.mjs";
+import { COAT, skillText, smallProject } from "./projects.mjs";
 
 const EXAMPLE = "set up my laptop for hacking";
 
 test("a reviewer signs in, decides and teaches, whichever replica answers, and others' pages follow", async (t) => {
-  const lab = await projectWithMisses(t);
+  const lab = smallProject(t);
+  lab.policy(KEEP_TEXT);
   await useDatabase(lab);
-  lab.run("usage --move -y");
   const [consumer, reviewer] = tokens(lab);
   const proxy = await replicasBehindProxy(lab);
+  // Evidence counts once two tokens agree. Each report goes to the replica that has not seen its search.
+  const [one, other] = proxy.replicas;
+  for (const [at, request] of alike(COAT, 30).entries()) {
+    const token = at % 2 ? consumer : reviewer;
+    const { correlation_id } = await send(one, "api/v1/find", { request }, token);
+    const report = { correlation_id, name: "forecast", outcome: "success" };
+    assert.equal((await send(other, "api/v1/outcomes", report, token)).status, 200);
+  }
   const signedIn = async (token, at) => {
     // The certificate is the test's own.
     const page = await open(t, proxy, { refusals: ["401", "409"], ignoreHTTPSErrors: true });
