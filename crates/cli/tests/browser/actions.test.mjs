@@ -255,3 +255,14 @@ test("a team's server has no button for installed files, and no Discover", async
     assert.equal((await send(team, route, {}, reviewer)).status, 404);
   }
 });
+
+test("a request that names no skill or no scope is not taken to mean all", async (t) => {
+  const server = await notesProject(t).ui();
+  for (const body of [
+    { action: "remove", scope: "project" },
+    { action: "disable", names: ["notes"] },
+  ]) {
+    const { status, approval } = await send(server, "view/actions", body, ownersToken(server));
+    assert.deepEqual([status, approval], [400, undefined]);
+  }
+});
