@@ -5,6 +5,7 @@
 import { recordLink, refresh, skillLink } from "./address.js";
 import { get, post } from "./api.js";
 import { decisionTable, isOpen } from "./decisions.js";
+import { withNotices } from "./dialog.js";
 import { h } from "./dom.js";
 import { reading } from "./experiment.js";
 import { count, day, label, percent, whole } from "./format.js";
@@ -31,19 +32,19 @@ const DEAD_A_BATCH = 60;
 const awaitsPerson = ({ status }) => status === "passed" || status === "won";
 
 async function step() {
-  /** @type {Stepped} */
-  const { hypotheses, decisions, awaiting } = await post("api/v1/evolution/step", {});
+  /** @type {Stepped & { notices?: string[] }} */
+  const stepped = await post("api/v1/evolution/step", {});
+  const { hypotheses, decisions, awaiting } = stepped;
   const moved = hypotheses.length
     ? `${count(hypotheses.length, "hypothesis", "hypotheses")} moved`
     : "Nothing new to propose";
   const decided = decisions.length > 0 && `${count(decisions.length, "decision")} made`;
-  refresh(
-    [moved, decided, awaiting.length > 0 && `${whole(awaiting.length)} awaiting a decision`].filter(Boolean).join("; "),
-  );
+  const waiting = awaiting.length > 0 && `${whole(awaiting.length)} awaiting a decision`;
+  refresh(withNotices([moved, decided, waiting].filter(Boolean).join("; "), stepped));
 }
 
 /** @param {Overview} overview */
-function figures({ revision, entries, events, searches, window, hypotheses, skills }) {
+function figures({ revision, entries, events, searches, unanswered, window, hypotheses, skills }) {
   const worked = skills.reduce((sum, one) => sum + one.successes, 0);
   const reported = skills.reduce((sum, one) => sum + one.failures + one.wrong, worked);
   const live = hypotheses.find(({ status }) => status === "live");
@@ -52,7 +53,16 @@ function figures({ revision, entries, events, searches, window, hypotheses, skil
     "card figures",
     figure("In force", recordLink(revision), entries ? count(entries, "change") : "The catalog as installed"),
     figure("Searches", whole(searches), `Of ${count(events, "event")} since ${day(window.start)}`),
-    figure("Success", reported ? percent(worked / reported) : "–", `Of ${count(reported, "reported outcome")}`),
+    figure(
+      "Found a skill",
+      searches ? percent(1 - unanswered / searches) : "–",
+      `${whole(unanswered)} of ${count(searches, "search", "searches")} found nothing`,
+    ),
+    figure(
+      "Worked when used",
+      reported ? percent(worked / reported) : "–",
+      `Of ${count(reported, "reported outcome")}`,
+    ),
     figure(
       "Awaiting a decision",
       whole(hypotheses.filter(awaitsPerson).length),
