@@ -16,8 +16,9 @@ const isBusy = () =>
 /**
  * Runs for as long as the tab is open.
  * @param {() => keyof Stamps | undefined} followed What the present page rests on. @param {() => Promise<unknown>} reload
+ * @param {() => void} onAway It is called each time that the server does not answer.
  */
-export async function follow(followed, reload) {
+export async function follow(followed, reload, onAway) {
   // At first nothing is known, so the page is loaded once more in case it has changed already.
   /** @type {Partial<Stamps>} */
   const seen = {};
@@ -28,6 +29,7 @@ export async function follow(followed, reload) {
       // A server that is away may come back. A refused token signs the reader out.
       const now = /** @type {Stamps | null} */ (await get("view/stamps", {}).catch(() => null));
       const part = followed();
+      if (!now && part) onAway();
       if (now && part && now[part] !== seen[part] && !isBusy()) {
         seen[part] = now[part];
         await reload();

@@ -10,7 +10,7 @@ import { findingItem } from "./findings.js";
 import { count, moment, tokens, whole } from "./format.js";
 import { listOf } from "./lists.js";
 import { noSkillsYet } from "./skills.js";
-import { driftAdvice, driftFix, scopeBadge, stateBadges } from "./standing.js";
+import { driftAdvice, driftFix, editsOf, scopeBadge, stateBadges } from "./standing.js";
 import { updates } from "./updates.js";
 import { badge, failure, heading, joined, keptPart, muted, prose, section, sentence } from "./widgets.js";
 
@@ -25,6 +25,7 @@ function drifted(skill, { session }) {
     "",
     h("div", "spread", h("p", "", skillLink(id), stateBadges(skill)), fix),
     h("p", "small muted", cause ? sentence(cause) : prose(driftAdvice(state, name, scope) ?? "")),
+    editsOf(skill, session),
   );
 }
 

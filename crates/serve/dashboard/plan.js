@@ -128,7 +128,7 @@ function planStep(step) {
       ],
       ["For", joined(step.hosts)],
       ["Needed by", joined(step.needed_by ?? [])],
-      ["Content", files > 0 && amount],
+      ["Content", files > 0 && !["enable", "disable"].includes(action) && amount],
       ["Changes", mutations(step.mutations)],
       ["Your edits", edits && (edits === "displaced" ? h("p", "warn", EDITS[edits]) : EDITS[edits])],
       ["Displaces", step.displaces.map((path) => h("p", "warn", code(path), ", which Skillhold did not install"))],

@@ -12,7 +12,7 @@ import { count, label, short, size } from "./format.js";
 import { skillPermissions } from "./grants.js";
 import { listLink } from "./place.js";
 import { receipts } from "./receipts.js";
-import { driftAdvice, driftFix, stateBadges } from "./standing.js";
+import { driftAdvice, driftFix, editsOf, stateBadges } from "./standing.js";
 import { tabs } from "./tabs.js";
 import { card, code, empty, facts, failure, heading, joined, notice, prose, sentence } from "./widgets.js";
 
@@ -46,8 +46,8 @@ function overview({ skill, scope, text, files }) {
   return h("div", "columns text", own ? viewer({ ...own, text }) : absent, card(about));
 }
 
-/** @param {SkillView} view */
-function drift({ skill, scope, status }) {
+/** @param {SkillView} view @param {Session} session */
+function drift({ skill, scope, status }, session) {
   const advice = status && driftAdvice(status.state, skill.name, scope);
   if (!advice) return null;
   const edits = status.files.map(({ path, change }) => [code(path), ` ${change}`]);
@@ -59,6 +59,7 @@ function drift({ skill, scope, status }) {
     h("p", "", prose(advice)),
     cause,
     h("p", "small", joined([...changes.slice(0, MOST_CHANGES), rest])),
+    editsOf({ state: status.state, name: skill.name, scope }, session),
   );
 }
 
@@ -76,6 +77,7 @@ function actions({ skill: { name, enabled, routed, parts, live }, scope, status 
     !live && actionButton(session, "update", subject),
     enabled && !parts && actionButton(session, routed ? "unroute" : "route", subject),
     actionButton(session, enabled ? "disable" : "enable", subject),
+    actionButton(session, "remove", subject),
   ];
 }
 
@@ -108,5 +110,5 @@ export async function skillPage(visit) {
   const head = heading([skill.name, stateBadges(standing)], skill.description, actions(view, visit.session));
   // The router also offers the capabilities of a bundle, which have no page of their own.
   const whole = visit.id !== view.id && notice("info", code(visit.id), " is served by this skill.");
-  return { title: skill.name, content: [listLink(), head, whole, drift(view), content], update };
+  return { title: skill.name, content: [listLink(), head, whole, drift(view, visit.session), content], update };
 }

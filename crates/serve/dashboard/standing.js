@@ -5,6 +5,7 @@
 import { actionButton } from "./actions.js";
 import { h } from "./dom.js";
 import { capital, label, moment } from "./format.js";
+import { foldedDiff } from "./patches.js";
 import { badge, prose } from "./widgets.js";
 
 /** The stages from the one at which a host has the skill, in order, each with its name in a receipt. */
@@ -31,7 +32,7 @@ const HALTS = {
 const DRIFTS = {
   edited: "Its files have been edited. `skillhold diff NAME` shows how, and `skillhold restore NAME` drops the edits.",
   stale: "Its files or links are not those of the lock. `skillhold sync` brings them up to date.",
-  missing: "Its files are not there. `skillhold sync` brings them back.",
+  missing: "It is gone from one of its folders, or from all. `skillhold sync` brings it back.",
   obstructed: "Something that Skillhold did not install is in its place. Move that away, and run `skillhold sync`.",
   unlocked: "The manifest asks for something that the lock does not have. `skillhold sync` locks it.",
   orphaned: "The manifest no longer has it. `skillhold sync` removes it.",
@@ -90,6 +91,10 @@ export function driftAdvice(state, name, scope) {
   const advice = DRIFTS[state ?? ""]?.replaceAll("NAME", () => name);
   return scope === "user" ? advice?.replace(/`(skillhold [^`]+)`/g, "`$1 -g`") : advice;
 }
+
+/** Nothing on a team's server, which shows no local files. @param {{ state: string | null, name: string, scope: Scope }} skill @param {Session} session */
+export const editsOf = (skill, session) =>
+  skill.state === "edited" && session.mode === "local" && foldedDiff("Your edits", "edits", skill);
 
 /** The button that settles a skill's drift, where one can. @param {Standing & { name: string }} skill @param {Session} session */
 export function driftFix({ state, name, scope }, session) {

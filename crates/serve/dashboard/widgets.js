@@ -38,7 +38,11 @@ export function prose(text) {
 }
 
 /** The same, to stand alone. @param {string} text */
-export const sentence = (text) => prose(capital(/[.!?…]$/.test(text) ? text : `${text}.`));
+export function sentence(text) {
+  const whole = /[.!?…]$/.test(text) ? text : `${text}.`;
+  // A name, a path or a URL must stay as it is typed.
+  return prose(/^\w+[-/:._]\S/.test(whole) ? whole : capital(whole));
+}
 
 /** @param {Child[]} items @param {string} between @returns {Child[]} */
 export const joined = (items, between = ", ") => items.filter(Boolean).map((item, at) => [at > 0 && between, item]);

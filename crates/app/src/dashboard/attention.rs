@@ -76,6 +76,9 @@ impl SkillMatrix {
         for row in &self.skills {
             for (host, presence @ Presence { stage, cause, .. }) in &row.hosts {
                 *listed.entry(*host).or_default() += usize::from(!row.routed && *stage != Stage::Absent);
+                if let Some(advice) = self.unconnected.get(host).filter(|_| *stage == Stage::Routed) {
+                    causes.entry((false, *host, advice)).or_default().push(&row.id);
+                }
                 // An unmanaged skill that cannot be read is no drift, and would be told of nowhere else.
                 let is_lost = *stage == Stage::Dropped || *stage == Stage::Absent && row.state.is_none();
                 if let Some(cause) = cause.as_deref().filter(|_| is_lost || is_short(presence)) {
@@ -150,9 +153,14 @@ pub fn updates(cx: &Context<'_>) -> Result<Updates> {
     Ok(Updates { as_of, skills: Excerpt::from_iter(skills), problems: Excerpt::from_iter(problems) })
 }
 
-/// What the source of a skill of `scope` has changed since it was locked.
-pub fn update_diff(cx: &Context<'_>, scope: ScopeKind, name: &SkillName) -> Result<SkillComparison<SkillDiff>> {
-    installer::diff(&cx.of_scope(scope)?, &[name.to_string()], Against::Upstream)
+/// What has changed in a skill of `scope` since it was locked.
+pub fn skill_diff(
+    cx: &Context<'_>,
+    scope: ScopeKind,
+    name: &SkillName,
+    against: Against,
+) -> Result<SkillComparison<SkillDiff>> {
+    installer::diff(&cx.of_scope(scope)?, &[name.to_string()], against)
 }
 
 #[derive(Debug, Serialize)]

@@ -40,7 +40,6 @@ pub fn host_costs(cx: &Context<'_>, matrix: &SkillMatrix) -> Result<Vec<HostCost
         let entries = Vec::from_iter(entries.remove(&id).unwrap_or_default().into_values());
         let stages = matrix.skills.iter().filter_map(|skill| skill.hosts.get(&id));
         let routed = stages.filter(|presence| presence.stage == Stage::Routed).count();
-        // Those who use a team's server connect on their own machines.
         let is_own = cx.settings.profile.reveals_local_files;
         HostCost {
             id,
@@ -49,7 +48,7 @@ pub fn host_costs(cx: &Context<'_>, matrix: &SkillMatrix) -> Result<Vec<HostCost
             routed,
             is_connected: is_own
                 && [cx.scope.kind, ScopeKind::User].into_iter().any(|kind| connection::has_server(&cx.scope, kind, id)),
-            advice: connection::advice(&cx.scope, id).filter(|_| is_own && routed > 0),
+            advice: matrix.unconnected.get(&id).filter(|_| routed > 0).cloned(),
             crowding: crowding(id, entries.len()),
             catalog_bytes: catalog_bytes(id, &entries),
         }

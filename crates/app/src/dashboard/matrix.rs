@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use rayon::prelude::*;
 use serde::Serialize;
-use skillhold_install::{Host, HostPlugin, Hosts, PartKind, Scope, ScopeKind, Source, State};
+use skillhold_install::{Host, HostPlugin, Hosts, PartKind, Scope, ScopeKind, Source, State, connection};
 use skillhold_model::text::{clipped, one_line};
 use skillhold_model::{Error, Result, SKILL_MD, SkillFile, SkillName, limits};
 use skillhold_store::read_file;
@@ -29,6 +29,8 @@ pub struct SkillMatrix {
     pub hosts: Hosts,
     /// By name, and the project's before the user's.
     pub skills: Vec<MatrixRow>,
+    /// What each host lacks that does not reach the router.
+    pub unconnected: BTreeMap<Host, String>,
     /// Why the policy cannot be read, if so.
     pub policy: Option<Error>,
     /// What it rests on besides the usual files and folders.
@@ -109,6 +111,7 @@ pub fn skill_matrix(cx: &Context<'_>) -> Result<SkillMatrix> {
         as_of,
         hosts: Hosts::new(),
         skills: Vec::new(),
+        unconnected: BTreeMap::new(),
         policy: cx.gate().policy.fault.clone(),
         watched: Vec::new(),
     };
@@ -119,6 +122,9 @@ pub fn skill_matrix(cx: &Context<'_>) -> Result<SkillMatrix> {
         matrix.watched.extend(watched);
         matrix.skills.extend(rows);
     }
+    // Those who use a team's server connect on their own machines.
+    let own = matrix.hosts.iter().filter(|_| cx.settings.profile.reveals_local_files);
+    matrix.unconnected = own.filter_map(|host| Some((*host, connection::advice(&cx.scope, *host)?))).collect();
     matrix.skills.sort_by(|a, b| a.name.cmp(&b.name));
     let mut before = None;
     for row in &mut matrix.skills {

@@ -86,6 +86,8 @@ for (const [scope, flag, root, id] of [
     lab.write(`${root}/.claude/skills/stray/SKILL.md`, skillText("stray", "Was put here by hand.", "Stray."));
     await act("Adopt", own.replace("notes", "stray"), "Adopt stray", "Adopted stray");
     assert.equal(lab.json(`list${flag}`).skills.at(-1).name, "stray");
+    await act("Remove", own, "Remove notes", "Removed notes");
+    assert.equal(text(), false);
   });
 }
 

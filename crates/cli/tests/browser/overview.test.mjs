@@ -31,6 +31,8 @@ test("the first page has drift, findings, updates with their diffs, and idle ski
   assert.equal(new URL(page.url()).hash, "#/", "the token has left the address");
 
   await shows(part(page, "Drift"), "flaky-test", "Edited", "skillhold diff flaky-test");
+  await part(page, "Drift").getByText("Your edits").click();
+  await shows(part(page, "Drift").locator(".added"), "+Our own note.");
   await shows(part(page, "Dropped by hosts"), "refuses a skill whose description", "long");
   await shows(part(page, "New findings"), "toolchain", "scripts/install.sh:2");
   await shows(part(page, "Never used"), "skillhold usage --import");
@@ -47,6 +49,19 @@ test("the first page has drift, findings, updates with their diffs, and idle ski
   const idle = lab.json("usage --skills").skills.find(({ name }) => name === "toolchain");
   await shows(part(page, "Never used"), "toolchain", `≈ ${Math.round(idle.context_bytes / 4)} tokens a request`);
   await shows(updates.locator(".added"), "+Name the ticket");
+});
+
+test("routed skills that no host reaches need attention, and so does a server that has gone", async (t) => {
+  const lab = new Lab(t);
+  lab.write("kit/apple/SKILL.md", skillText("apple", "Counts apples.", "Go."));
+  lab.run("add ../kit --routed -a claude -y");
+  const page = await open(t, await lab.ui(), { at: "#/overview", refusals: ["net::ERR_FAILED"] });
+  await shows(part(page, "Dropped by hosts"), "skillhold connect -a claude-code", "apple");
+  lab.run("connect -a claude -y");
+  await shows(part(page, "Dropped by hosts"), "No host is known to drop a skill");
+
+  await page.route("**/view/stamps*", (route) => route.abort());
+  await shows(page, "The server does not answer");
 });
 
 test("pages follow what the terminal and an editor do, and keep what is being typed", async (t) => {

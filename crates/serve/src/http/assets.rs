@@ -50,6 +50,7 @@ const FILES: &[(&str, &str)] = embedded![
     "parts.css",
     "permissions.js",
     "place.js",
+    "patches.js",
     "plan.js",
     "pressures.js",
     "receipts.js",

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::json;
 use skillhold_app::dashboard::{self, Excerpt, HostCost, IdleSkills, MatrixRow, Scoped, SkillMatrix, Stamps, Updates};
+use skillhold_app::installer::Against;
 use skillhold_install::{Host, ScopeKind};
 use skillhold_model::risk::Finding;
 use skillhold_model::{Digest, Result, SkillName};
@@ -162,14 +163,15 @@ pub(super) struct OfScope {
     scope: ScopeKind,
 }
 
-pub(super) async fn update_diff(
+pub(super) async fn diff<const IS_UPSTREAM: bool>(
     _: Reviewer,
     State(server): Shared,
     PathPart(name): PathPart,
     QueryString(OfScope { scope }): QueryString<OfScope>,
 ) -> ApiResult {
     let name = SkillName::from_words(&name)?;
-    Ok(ok(&server.slow_pool.look(move |cx| dashboard::update_diff(cx, scope, &name)).await?))
+    let against = if IS_UPSTREAM { Against::Upstream } else { Against::LocalEdits };
+    Ok(ok(&server.slow_pool.look(move |cx| dashboard::skill_diff(cx, scope, &name, against)).await?))
 }
 
 pub(super) async fn idle(_: Reviewer, State(server): Shared, QueryString(asked): QueryString<Freshness>) -> ApiResult {
