@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde::Serialize;
 use skillhold_install::{ExportTarget, Host, Layout, LockEntry, PathState, Scope, State, real_path, refusal};
-use skillhold_model::receipt::{FinalStatus, ReceiptStage, Verdict};
+use skillhold_model::receipt::{FinalStatus, ReceiptStage, ReceiptVerdict};
 use skillhold_model::{Digest, SKILL_MD, SkillFile, SkillName, limits};
 use skillhold_store::{StoredReceipt, read_file};
 
@@ -73,8 +73,8 @@ impl Presence {
             (_, Some(ReceiptStage::RegisteredOrEnabled)) => Stage::Listed,
             _ => return Self::of(Stage::Written),
         };
-        match Verdict::of(receipt.json.get()) {
-            Some(Verdict { words, cause }) => Self { stage, verdict: words, cause, at: Some(receipt.at) },
+        match ReceiptVerdict::of(receipt.json.get()) {
+            Some(ReceiptVerdict { words, cause }) => Self { stage, verdict: words, cause, at: Some(receipt.at) },
             // A plan that failed has changed nothing, and tells nothing of the host.
             None => Self::of(Stage::Written),
         }

@@ -21,7 +21,7 @@ use self::document::{
     Allowed, Authorization, CheckId, Executed, Execution, Grade, Integrity, Platform, ReceiptContext, ReceiptPlan,
     ReceiptState, ReceiptVerification, Reversal, Rollback, Text, UserIntent,
 };
-pub use self::verdict::Verdict;
+pub use self::verdict::ReceiptVerdict;
 use crate::Digest;
 
 /// The permission that every install needs.

@@ -8,7 +8,7 @@ use super::document::{CheckId, CheckRecord};
 const LEAD: &str = "Verdict: ";
 
 #[derive(Debug)]
-pub struct Verdict {
+pub struct ReceiptVerdict {
     /// As in `loaded, name only`. A receipt of 0.1.0 has none.
     pub words: Option<String>,
     /// The first thing that was remarked on.
@@ -23,7 +23,7 @@ impl Receipt {
     }
 }
 
-impl Verdict {
+impl ReceiptVerdict {
     /// That of the receipt whose JSON is `receipt`, if it is of a verification.
     pub fn of(receipt: &str) -> Option<Self> {
         #[derive(Deserialize)]

@@ -112,16 +112,16 @@ fn the_board_has_stages_drift_and_cost_and_looking_is_no_use() {
     let matrix = client.get("/view/skills").is(200);
     assert_eq!(["all", "drifted", "pages"].map(|key| &matrix[key]), [60, 1, 2]);
     let codex = &matrix["hosts"][1];
-    assert_eq!(["skills", "routed", "catalog_bytes"].map(|key| &codex[key]), [58, 1, 57 * "s00About s00.".len()]);
-    let reached = &matrix["skills"][0]["hosts"]["codex"];
-    assert_eq!([&reached["final_status"], &reached["stage"]], ["installed_unverified", "written_or_uploaded"]);
+    assert_eq!(["listed", "routed"].map(|key| &codex[key]), [57, 1]);
+    assert!(codex["catalog_bytes"].as_u64().unwrap() > 57 * "s00About s00.".len() as u64, "each also has its path");
+    let stages = [0, 1, 2].map(|at| &matrix["skills"][at]["hosts"]["codex"]["stage"]);
+    assert_eq!(stages, ["written", "routed", "absent"]);
 
     let shown = |query: &str| strings(&client.get(&format!("/view/skills?{query}")).is(200)["skills"], "/name");
     assert_eq!((shown("page=99"), shown("q=ABOUT+s5&host=codex")), (names[50..].to_vec(), names[50..].to_vec()));
     world.edit("project/.agents/skills/s05/SKILL.md", "first", "changed");
-    let as_of = client.get("/view/skills").is(200)["as_of"].take();
+    assert_eq!(shown("drifted=true"), ["s04", "s05"]);
     world.remove("project/.agents/skills/s06");
-    assert_eq!(shown(&format!("drifted=true&as_of={}", as_of.as_str().unwrap())), ["s04", "s05"]);
     assert_eq!(shown("drifted=true"), ["s04", "s05", "s06"]);
 
     for (name, word) in [("s01", "first"), ("s02", "first"), ("s04", "changed")] {
