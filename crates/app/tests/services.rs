@@ -56,6 +56,7 @@ impl Fixture {
             machine: Machine { home: self.path("home"), variables: BTreeMap::new(), apis: Default::default() },
             state_home: None,
             binary: self.path("home/skillhold"),
+            build: String::new(),
             environment: Environment(BTreeMap::new()),
             database: None,
             profile: Profile::LOCAL,

@@ -93,6 +93,7 @@ pub(crate) struct FileReading {
     pub files: BTreeMap<String, Value>,
     pub opened: BTreeSet<String>,
     pub imports: BTreeSet<String>,
+    pub has_read_error: bool,
     pub is_script: bool,
     /// Whether it is a script whose code was not parsed, since it is aside.
     pub is_skimmed: bool,
@@ -143,6 +144,7 @@ pub(crate) fn read(path: &RelPath, file: &File, part: Option<PluginPart>, links:
     let extension = extension(path);
     scan.program = links.own.and_then(|own| own.program.clone());
     let text = links.own.map_or_else(|| contents(file, &extension, &mut scan), |own| Ok(Some((*own.text).to_owned())));
+    let has_read_error = text.is_err();
     let text = text.unwrap_or_else(|error| {
         scan.flag(AuditRule::NotInspected, error.message);
         None
@@ -187,6 +189,7 @@ pub(crate) fn read(path: &RelPath, file: &File, part: Option<PluginPart>, links:
         files: scan.files,
         opened: scan.opened,
         imports: scan.imports,
+        has_read_error,
         is_script: language.is_some(),
         is_skimmed: skims && language.is_some(),
         library: importable.map(|language| Library { language, text: Arc::from(source.text), program: scan.program }),
@@ -215,7 +218,8 @@ fn contents(file: &File, extension: &str, scan: &mut ScanState) -> Result<Option
         scan.skipped(if is_read { Severity::High } else { Severity::Medium }, error.message);
         return Ok(None);
     }
-    let bytes = file.blob.read()?;
+    let mut bytes = Vec::with_capacity(file.blob.size() as usize);
+    file.copy_as_planned(&scan.file, &mut bytes)?;
     let decoded = text::decode(&bytes).ok().map(|(text, _)| text).filter(|text| is_read || !text.contains('\0'));
     // An unknown encoding must not hide a script, so its ASCII is still inspected.
     let ascii = || String::from_utf8_lossy(&bytes).replace('\0', "").into();

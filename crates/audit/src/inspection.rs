@@ -27,6 +27,8 @@ pub struct SkillAudit {
     /// What its scripts and the code blocks of its `SKILL.md` reach for, each where it first does.
     /// A script comes before a page.
     pub needs: BTreeMap<Need, (RelPath, usize)>,
+    /// Whether a file could not be read as it was hashed, so that another audit of the same digest may differ.
+    pub(crate) has_read_error: bool,
 }
 
 /// All that the reading of a file depends on.
@@ -114,6 +116,7 @@ fn read_reached<'a>(
 fn gathered(name: &str, readings: &BTreeMap<&RelPath, &FileReading>, reach: &Reach<'_>) -> SkillAudit {
     let mut all = SkillAudit { files: readings.len(), ..SkillAudit::default() };
     for (&path, read) in readings {
+        all.has_read_error |= read.has_read_error;
         let is_aside = reach.unreached.contains(path);
         // The same line twice is two findings, so that a copy of a reviewed one is still new.
         let mut copies = BTreeMap::<_, usize>::new();

@@ -4,6 +4,7 @@
 //! It is internal: the stable surface is the command line and the stored formats.
 
 mod baseline;
+mod cache;
 mod causes;
 mod code;
 mod context;
@@ -24,6 +25,7 @@ mod text;
 mod value;
 
 pub use baseline::Baseline;
+pub use cache::AuditCache;
 pub use causes::originals;
 pub use code::shell_words::shell_commands;
 pub use dependencies::prefer_locked;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use skillhold_model::RelPath;
 use skillhold_model::risk::{Ecosystem, Severity};
 
@@ -29,7 +29,7 @@ pub(crate) enum Setting {
 }
 
 /// Something that code reaches for, outside its own folder.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Need {
     Host(String),
     Variable(String),
@@ -59,7 +59,7 @@ pub(crate) struct Notice {
 }
 
 /// A package that a file asks for.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Dependency {
     pub ecosystem: Ecosystem,
     pub name: String,

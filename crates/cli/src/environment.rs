@@ -38,6 +38,7 @@ pub(crate) fn settings(Cli { global, command }: &Cli) -> Result<Settings> {
         Command::Usage(usage) => !usage.import && !usage.skills,
         other => matches!(other, Command::Token(_) | Command::Evolve(_) | Command::Teach(_)),
     };
+    let binary = env::current_exe().unwrap_or_default();
     Ok(Settings {
         cwd,
         user_scope: global.user_scope,
@@ -46,7 +47,8 @@ pub(crate) fn settings(Cli { global, command }: &Cli) -> Result<Settings> {
         folders,
         state_home: variable("XDG_STATE_HOME"),
         machine: Machine { home, variables, apis },
-        binary: env::current_exe().unwrap_or_default(),
+        build: format!("{} {:?}", env!("CARGO_PKG_VERSION"), skillhold_os::files::stamp(&binary)),
+        binary,
         environment: Environment(environment::variables(env::vars_os())),
         database: global
             .database

@@ -89,6 +89,7 @@ impl AuditReport {
 pub fn audit(cx: &Context<'_>, audit: &AuditOptions) -> Result<Envelope<AuditReport>> {
     let AuditTargets { skills: targets, problems } = audit_targets(cx, &audit.targets, &audit.skills)?;
     let judged = judge_skills(cx, &Vec::from_iter(targets.iter().map(|target| (target.name.as_str(), &*target.files))));
+    cx.audits.save();
     let paths = baseline_paths(cx, audit)?;
     let accepted = audit.accept.as_ref().zip(paths.last()).map(|(accept, path)| {
         // Only among the installed skills does a name tell whose an entry is. With no advisories to match,

@@ -51,7 +51,7 @@ impl Judgement {
 /// One judgement for each of `skills`. A graph that fails costs only what it would have added.
 pub(super) fn judge_skills(cx: &Context<'_>, skills: &[(&str, &Folder)]) -> Judgements {
     cx.ui.working("Auditing");
-    let inspections = skillhold_audit::inspect(skills);
+    let inspections = cx.audits.inspect(skills);
     let opened = Graph::open(&cx.settings.folders.cache).map_err(|_| Degradation::GraphDamaged);
     let mut graph = opened.and_then(|graph| graph.ok_or(Degradation::GraphMissing));
     let judgement = |((name, folder), inspection): (&(&str, &Folder), SkillAudit)| {

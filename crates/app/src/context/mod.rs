@@ -14,6 +14,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
+use skillhold_audit::AuditCache;
 use skillhold_install::{LOCK, Scope, ScopeKind, as_written, real_path};
 use skillhold_model::{Identity, Origin, Result};
 use skillhold_postgres::PgConnection;
@@ -36,6 +37,7 @@ pub struct Context<'a> {
     pub(crate) settings: Arc<Settings>,
     pub(crate) scope: Scope,
     pub(crate) store: Store,
+    pub(crate) audits: Arc<AuditCache>,
     pub(crate) ui: &'a dyn Ui,
     /// Whether each source's archives may be unpacked, once that has been decided.
     pub(crate) cleared: Mutex<BTreeMap<Origin, Result<()>>>,
@@ -51,6 +53,7 @@ impl<'a> Context<'a> {
         Self {
             scope: Scope::new(&settings.cwd, user_config, settings.machine.clone()),
             store: Store::new(&settings.folders.data),
+            audits: AuditCache::new(&settings.folders.cache, settings.build.clone()).into(),
             settings: settings.into(),
             ui,
             cleared: Mutex::default(),
@@ -76,11 +79,12 @@ impl<'a> Context<'a> {
 
     /// A view of this context that works on `scope`, one of its [`Self::scopes`].
     pub(crate) fn in_scope(&self, scope: Scope) -> Self {
-        let Self { settings, store, ui, identity, gate, .. } = self;
+        let Self { settings, store, audits, ui, identity, gate, .. } = self;
         Self {
             settings: settings.clone(),
             scope,
             store: store.clone(),
+            audits: audits.clone(),
             ui: *ui,
             cleared: Mutex::default(),
             identity: identity.clone(),

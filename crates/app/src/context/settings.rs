@@ -28,6 +28,8 @@ pub struct Settings {
     pub state_home: Option<PathBuf>,
     /// This program, which runs itself again to keep a probe or a sandbox.
     pub binary: PathBuf,
+    /// Tells this program from every other build, as it was at the start: a server may outlive an upgrade.
+    pub build: String,
     pub environment: Environment,
     /// Where the record of use is, if not in the data folder.
     pub database: Option<DatabaseUrl>,

@@ -284,6 +284,7 @@ pub(super) fn approve_and_apply(
 
 pub(super) fn apply(cx: &Context<'_>, proposal: &Proposal, receipts: &Receipts<'_>, grant: &PlanApproval) -> Attempt {
     cx.ui.working("Applying the plan");
+    cx.audits.save();
     let failure = match carry_out(cx, proposal, receipts, grant) {
         Ok(attempt) => return attempt,
         Err(failure) => failure,

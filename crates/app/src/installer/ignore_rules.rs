@@ -30,9 +30,16 @@ pub(super) fn plan_with_ignore_rules(
         let content = ExtraContent::Lines(paths.iter().map(|path| ignore_rule(path)).collect());
         goals.extras.files.push(ExtraFile { path: cx.scope.project.join(".gitignore"), content, for_skill: None });
     }
-    let mut proposal = make_plan(cx, workspace, command, goals, change)?;
-    let adds_first = !writes && workspace.state.records.is_empty() && !proposal.is_empty();
-    if let Some((paths, false)) = adds_first.then(|| paths_to_ignore(cx, goals).or_log()).flatten()
+    let may_add_first = !writes && workspace.state.records.is_empty();
+    let goals = &*goals;
+    let (proposal, unignored) = std::thread::scope(|threads| {
+        // Git answers while the plan is made.
+        let ask = || std::thread::Builder::new().spawn_scoped(threads, || paths_to_ignore(cx, goals).or_log()).or_log();
+        let asked = may_add_first.then(ask).flatten();
+        (make_plan(cx, workspace, command, goals, change), asked.and_then(|asked| asked.join().ok()?))
+    });
+    let mut proposal = proposal?;
+    if let Some((paths, false)) = unignored.filter(|_| !proposal.is_empty())
         && !paths.is_empty()
     {
         let paths = some_of(paths, 3);

@@ -1,5 +1,6 @@
 //! Every example here is our own and harmless: its hosts are reserved for examples, and none of it is run.
 
+mod cache;
 mod careless;
 mod locks;
 mod noise;

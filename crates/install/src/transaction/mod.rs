@@ -143,7 +143,8 @@ impl Transaction<'_> {
         let slots: Vec<PathBuf> = journal.slots.iter().map(|slot| self.path(slot)).collect();
         let (saved, built) = rayon::join(
             || folders.par_iter().try_for_each(|(_, folder)| store.put(folder)),
-            || work.moves.par_iter().zip(&slots).try_for_each(|(one, slot)| build(one, slot)),
+            // One skill may be as large as all the others, so any thread may take any.
+            || work.moves.par_iter().zip(&slots).with_max_len(1).try_for_each(|(one, slot)| build(one, slot)),
         );
         saved.and(built)?;
         // A routed skill has no slot, so it is the store's copy that is read back.

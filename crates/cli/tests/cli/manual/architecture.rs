@@ -74,7 +74,10 @@ fn what_is_kept_to_a_few_places_is_nowhere_else() {
         ),
         (&["unsafe_code"], &["sandbox/src/linux/mod.rs"]),
         (&["ureq::"], &["install/"]),
-        (&["rusqlite::"], &["store/", "graph/", "evolve/src/usage_store/", "route/src/vectors.rs"]),
+        (
+            &["rusqlite::"],
+            &["store/", "graph/", "evolve/src/usage_store/", "route/src/vectors.rs", "audit/src/cache.rs"],
+        ),
     ];
     let mut strays = Vec::new();
     for (path, code) in product_code() {
