@@ -5,21 +5,13 @@ use skillhold_install::connection::Guard;
 
 use crate::project::Project;
 
-thread_local! {
-    static PROJECT: Project = {
-        let project = Project::new();
-        project.add().unwrap();
-        project
-    };
-}
-
 /// An error is an answer too: the command then says nothing to the host.
 pub(crate) fn any_event_gets_silence_or_json(input: &[u8]) -> bool {
     let Ok(event) = HookEvent::read(input) else { return false };
     for host in ["claude", "codex"] {
-        if let Ok(Some(reply)) =
-            PROJECT.with(|project| hook::answer_event(&project.context(), host.parse().unwrap(), Guard::On, &event))
-        {
+        if let Ok(Some(reply)) = Project::with_skill(|project| {
+            hook::answer_event(&project.context(), host.parse().unwrap(), Guard::On, &event)
+        }) {
             assert!(reply.parse::<serde_json::Value>().unwrap().is_object());
         }
     }

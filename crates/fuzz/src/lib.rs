@@ -6,23 +6,36 @@
 #![expect(clippy::unwrap_used, reason = "a panic is how a property reports that it is broken")]
 
 mod card;
+mod files;
 mod frontmatter;
 mod hook;
 mod lock;
 mod manifest;
+mod package;
+mod patch;
+mod policy;
 mod project;
+mod request;
+mod script;
 mod source;
+mod transcript;
 
 /// Panics if the input breaks it. Returns whether the parser took the input.
 pub type Property = fn(&[u8]) -> bool;
 
-pub const PROPERTIES: [(&str, Property); 6] = [
+pub const PROPERTIES: [(&str, Property); 12] = [
     ("frontmatter", frontmatter::a_repair_is_final_and_keeps_the_meaning),
     ("source", source::it_is_stored_as_it_was_meant),
     ("manifest", manifest::an_edit_keeps_all_else),
     ("lock", lock::it_is_read_alike_and_written_whole),
     ("card", card::what_passes_the_check_compiles),
     ("hook", hook::any_event_gets_silence_or_json),
+    ("script", script::any_files_get_the_same_findings_twice),
+    ("package", package::what_is_added_has_no_drift_and_is_undone_whole),
+    ("patch", patch::it_brings_an_edit_back),
+    ("policy", policy::a_refusal_installs_nothing),
+    ("request", request::any_words_are_ranked),
+    ("transcript", transcript::any_lines_are_imported_or_passed_over),
 ];
 
 #[cfg(test)]

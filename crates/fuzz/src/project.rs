@@ -29,7 +29,19 @@ impl Project {
         project
     }
 
-    fn path(&self, name: &str) -> PathBuf {
+    /// Lends a project that has the skill. It is made once, so `work` must install nothing.
+    pub(crate) fn with_skill<T>(work: impl FnOnce(&Self) -> T) -> T {
+        thread_local! {
+            static PROJECT: Project = {
+                let project = Project::new();
+                project.add().unwrap();
+                project
+            };
+        }
+        PROJECT.with(work)
+    }
+
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
         self.0.path().join("project").join(name)
     }
 
@@ -54,6 +66,7 @@ impl Project {
             machine: Machine { home, variables: [].into(), apis: Apis { offline: true, ..Apis::default() } },
             state_home: None,
             binary: PathBuf::new(),
+            build: String::new(),
             environment: Environment([].into()),
             database: None,
             profile: Profile::LOCAL,
