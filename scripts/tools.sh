@@ -54,6 +54,12 @@ npm_package() {
   npm_install "$npm" "$1@$2"
 }
 
+# cargo_program CRATE VERSION
+cargo_program() {
+  pinned+=("$1 $2")
+  cargo install --quiet --locked --root "$SKILLHOLD_TEST_TOOLS/cargo" "$1@$2"
+}
+
 # python_packages NAME==VERSION...
 python_packages() {
   python_packages_in python "$@"

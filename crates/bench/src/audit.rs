@@ -19,7 +19,7 @@ pub(crate) fn measure(setup: &Setup) -> BenchResult<Vec<Figure>> {
     let catalogues = setup.data.join("graph");
     stand.run(&setup.ours, &format!("graph import {}", catalogues.display()))?;
     let mut figures = Vec::from(audit(setup, &stand)?);
-    let [own, gh, _] = install::beside_peers(setup, |new| {
+    let [own, gh, ..] = install::beside_peers(setup, |new| {
         fs_err::create_dir_all(new.path("home/.cache/skillhold"))?;
         Ok(fs_err::os::unix::fs::symlink(stand.path(GRAPH), new.path(GRAPH))?)
     })?;
@@ -39,6 +39,8 @@ fn audit(Setup { ours, tools, corpus, .. }: &Setup, stand: &Stand) -> BenchResul
     let least = count_skills(&corpus.join("skills"))?;
     for _ in 0..SLOW_ROUNDS {
         for ((contender, words, list), samples) in entries.iter().zip(&mut samples) {
+            // Each is a first audit.
+            fs_err::remove_file(stand.path("home/.cache/skillhold/audits.db")).ok();
             let (sample, output) = stand.time(&stand.command(contender, words))?;
             let report: Value = serde_json::from_slice(&output.stdout)?;
             if report.pointer(list).and_then(Value::as_array).is_none_or(|skills| skills.len() < least) {

@@ -1,4 +1,4 @@
-//! Installing from the real `git daemon` on loopback, beside npm `skills`.
+//! Installing from real git servers on loopback, beside npm `skills`, qntx/skill and skillcask.
 
 use std::io::{self, Read};
 use std::net::{SocketAddr, TcpListener, TcpStream};
@@ -9,6 +9,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::figure::{Amount, Figure};
+use crate::https_server::{ADDRESS, HttpsServer};
 use crate::stand::{BenchResult, Contender, Sample, Stand, count_skills, median};
 use crate::{ROUNDS, Setup};
 
@@ -19,7 +20,7 @@ const SKILL: &str =
 /// 200 MB that do not compress, half in large files and half in small ones: each kind's folder, number and size.
 const OTHER_FILES: [(&str, usize, u64); 2] = [("media", 25, 4_000_000), ("code", 5000, 20_000)];
 
-pub(crate) fn measure(Setup { ours, npm, corpus, .. }: &Setup) -> BenchResult<Vec<Figure>> {
+pub(crate) fn measure(Setup { ours, npm, qntx, tools, corpus, .. }: &Setup) -> BenchResult<Vec<Figure>> {
     let served = tempfile::tempdir()?;
     let monorepo = served.path().join("monorepo");
     generate(&monorepo)?;
@@ -32,14 +33,27 @@ pub(crate) fn measure(Setup { ours, npm, corpus, .. }: &Setup) -> BenchResult<Ve
     let [(own, own_bytes), (theirs, _)] = server.race([(ours, &one), (npm, &one)], 1, SLOW_ROUNDS)?;
     let [small, unfiltered] =
         ["small", "unfiltered"].map(|name| format!("add git://{}/{name}.git {HOSTS}", server.address));
-    let entries = [(ours, small.as_str()), (ours, &unfiltered), (npm, &small)];
-    let [(all, _), (whole, _), (their_all, _)] = server.race(entries, count_skills(&corpus.join("skills"))?, ROUNDS)?;
-    let everything = "Audit and install all of anthropics/skills";
+    let skills = count_skills(&corpus.join("skills"))?;
+    let [(filtered, _), (whole, _)] = server.race([(ours, &small), (ours, &unfiltered)], skills, ROUNDS)?;
+
+    // skillcask takes no other kind of URL, and no folder.
+    let https = HttpsServer::start(served.path())?;
+    let skillcask = Contender::new("skillcask", [tools.join("cargo/bin/skillcask")]);
+    let [ours, npm, qntx, skillcask] = [ours, npm, qntx, &skillcask].map(|contender| https.client(contender));
+    let url = format!("https://{ADDRESS}/git/small.git");
+    let (add, their_add) = (format!("add {url} {HOSTS}"), format!("add git:{url}@main"));
+    let entries = [(&ours, add.as_str()), (&npm, &add), (&qntx, &add), (&skillcask, &their_add)];
+    let [all, by_npm, by_qntx, by_skillcask] = server.race(entries, skills, ROUNDS)?.map(|(sample, _)| sample);
+    let everything = |name, theirs| {
+        Figure::new("Audit and install all of anthropics/skills over HTTPS", all).against(name, theirs).at_least(1.0)
+    };
     Ok(vec![
         Figure::new("Install one skill from a repository of 200 MB", own).against("`skills`", theirs).at_least(5.0),
         Figure::new("Bytes that the server sends for it", own_bytes).under(Amount::Bytes(2e6)),
-        Figure::new(everything, all).against("`skills`", their_all),
-        Figure::new(everything, all).beside("From a server that leaves no file out", whole).at_most(1.1),
+        everything("`skills`", by_npm),
+        everything("qntx/skill", by_qntx),
+        everything("skillcask", by_skillcask),
+        Figure::new("The same from `git daemon`", filtered).beside("If it leaves no file out", whole).at_most(1.1),
     ])
 }
 
@@ -67,7 +81,9 @@ fn git() -> Command {
 fn publish(files: &Path, repository: &Path, allows_filters: bool) -> BenchResult<()> {
     let commit = "-c user.name=bench -c user.email=bench@example.invalid -c gc.auto=0 commit --quiet --message=all";
     let filters = format!("config uploadpack.allowFilter {allows_filters}");
-    for words in ["init --quiet", "add --all --force", commit, "repack -a -d --quiet --window=0", &filters] {
+    for words in
+        ["init --quiet --initial-branch=main", "add --all --force", commit, "repack -a -d --quiet --window=0", &filters]
+    {
         let mut command = git();
         command.arg("--git-dir").arg(repository).arg("--work-tree").arg(files).args(words.split(' '));
         if !command.status()?.success() {

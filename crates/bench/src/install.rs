@@ -1,4 +1,4 @@
-//! Installing, verifying and looking, beside `gh skill`, npm `skills` and apm.
+//! Installing, verifying and looking, beside `gh skill`, npm `skills`, qntx/skill and apm.
 
 use std::path::Path;
 
@@ -11,11 +11,13 @@ const ADD: &str = "add SOURCE -a claude-code codex -y";
 
 pub(crate) fn measure(setup @ Setup { ours, npm, tools, .. }: &Setup) -> BenchResult<Vec<Figure>> {
     let what = "Audit and install anthropics/skills for two hosts";
-    let [own, gh, skills] = beside_peers(setup, |_| Ok(()))?;
+    let [own, gh, skills, qntx] = beside_peers(setup, |_| Ok(()))?;
     let mut figures = vec![
-        Figure::new(what, own).against("`gh skill`", gh).at_least(2.0).headline(),
-        Figure::new(what, own).against("`skills`", skills).at_least(6.0).headline(),
-        Figure::new(what, own).against("apm", apm(setup)?),
+        Figure::new(what, own).against("`gh skill`", gh).at_least(2.5).headline(),
+        Figure::new(what, own).against("`skills`", skills).at_least(7.0).headline(),
+        Figure::new(what, own).against("qntx/skill", qntx).at_least(1.0).headline(),
+        Figure::new(what, own).against("apm", apm(setup)?).at_least(1.0),
+        second_project(setup)?,
     ];
     let without = Sample { seconds: own.seconds - crate::references::time_added(&setup.corpus)?.as_secs_f64(), ..own };
     figures.push(Figure::new(what, own).beside("Without reading references", without).at_most(1.1));
@@ -31,19 +33,20 @@ pub(crate) fn measure(setup @ Setup { ours, npm, tools, .. }: &Setup) -> BenchRe
 }
 
 /// Installs `corpus` for two hosts, each time into a new project with a new home, which `prepare` may furnish.
-/// Returns the times of Skillhold, `gh skill` and `skills`.
+/// Returns the times of Skillhold, `gh skill`, `skills` and qntx/skill.
 pub(crate) fn beside_peers(
-    Setup { ours, npm, tools, corpus, .. }: &Setup,
+    Setup { ours, npm, qntx, tools, corpus, .. }: &Setup,
     prepare: impl Fn(&Stand) -> BenchResult<()>,
-) -> BenchResult<[Sample; 3]> {
+) -> BenchResult<[Sample; 4]> {
     let gh = &Contender::new("gh skill", [tools.join("bin/gh")]);
     let gh_install = |host| format!("skill install SOURCE --from-local --all --agent {host}");
     let entries = [
         (ours, vec![ADD.to_owned()]),
         (gh, vec![gh_install("claude-code"), gh_install("codex")]),
         (npm, vec![ADD.to_owned()]),
+        (qntx, vec![ADD.to_owned()]),
     ];
-    let mut samples = [const { Vec::new() }; 3];
+    let mut samples = [const { Vec::new() }; 4];
     // Round by round, so that a slow spell of the machine falls on all alike.
     for _ in 0..ROUNDS {
         for ((contender, commands), samples) in entries.iter().zip(&mut samples) {
@@ -55,6 +58,22 @@ pub(crate) fn beside_peers(
         }
     }
     Ok(samples.map(median))
+}
+
+/// The same install in a home that has done it before, beside a copy of the same files that is as durable.
+fn second_project(Setup { ours, corpus, .. }: &Setup) -> BenchResult<Figure> {
+    let script = r#"cp -r "$0/skills" "$1" && exec sync --file-system "$1""#;
+    let copy = Contender::new("cp", ["sh", "-c", script].map(Into::into));
+    let stand = Stand::new(corpus)?;
+    stand.run(ours, ADD)?;
+    let round = |round| {
+        stand.start_another_project(round)?;
+        let own = stand.run(ours, ADD)?;
+        stand.expect_installed(count_skills(&corpus.join("skills"))?)?;
+        Ok((own, stand.run(&copy, "SOURCE copy")?))
+    };
+    let (own, copies) = (0..ROUNDS).map(round).collect::<BenchResult<(Vec<_>, Vec<_>)>>()?;
+    Ok(Figure::new("The same in a second project", median(own)).beside("`cp` and `sync`", median(copies)).at_most(2.0))
 }
 
 /// It takes each skill's folder as a package.
@@ -115,7 +134,9 @@ fn scale(ours: &Contender, thousand: &Path, ten_thousand: &Path) -> BenchResult<
     Ok([
         Figure::new("Install 10,000 skills", large).beside("1,000", small).in_line(),
         Figure::new("Memory to install 1,000", Amount::memory(small.peak_kib)).under(Amount::Mebibytes(100.0)),
-        Figure::new("Memory to install 10,000", Amount::memory(large.peak_kib)),
+        Figure::new("Memory to install 10,000", Amount::memory(large.peak_kib))
+            .beside("1,000", Amount::memory(small.peak_kib))
+            .in_line(),
     ])
 }
 

@@ -9,8 +9,10 @@ mod crowd;
 mod dashboard;
 mod evolve;
 mod figure;
+mod first_release;
 mod git;
 mod hook;
+mod https_server;
 mod install;
 mod ranking;
 mod references;
@@ -33,11 +35,11 @@ const KEEP_TEXT: &str = "[[rule]]\ncapability = 'telemetry.usage.record'\ndecisi
 type Measure = fn(&Setup) -> BenchResult<Vec<Figure>>;
 
 /// Each part's name and heading.
-const PARTS: [(&str, &str, Measure); 12] = [
+const PARTS: [(&str, &str, Measure); 13] = [
     ("install", "Installing", install::measure),
     ("git", "Fetching from git", git::measure),
     ("route", "Routing", route::measure),
-    ("hook", "The prompt hook", hook::measure),
+    ("hook", "Hooks and cold searches", hook::measure),
     ("ranking", "Ranking under strain", ranking::measure),
     ("run", "Running a script", run::measure),
     ("check", "Checking", check::measure),
@@ -46,17 +48,24 @@ const PARTS: [(&str, &str, Measure); 12] = [
     ("transcripts", "Importing transcripts", transcripts::measure),
     ("dashboard", "The dashboard", dashboard::measure),
     ("team", "A team's server", team::measure),
+    ("release", "Beside 0.1.0", first_release::measure),
 ];
 
 /// What `scripts/bench` has made ready.
 struct Setup {
     ours: Contender,
     npm: Contender,
+    /// qntx/skill, which has the commands of npm `skills` in Rust.
+    qntx: Contender,
     tools: PathBuf,
     /// A checkout of anthropics/skills.
     corpus: PathBuf,
     /// The published skills, requests and catalogues.
     data: PathBuf,
+}
+
+fn repository() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
 }
 
 fn main() -> BenchResult<()> {
@@ -67,7 +76,8 @@ fn main() -> BenchResult<()> {
     let tools = PathBuf::from(tools);
     let npm = Contender::new("skills", [tools.join("bin/node"), tools.join("npm/node_modules/skills/bin/cli.mjs")]);
     let ours = Contender::new("skillhold", [binary.into()]);
-    let setup = Setup { ours, npm, tools, corpus: corpus.into(), data: data.into() };
+    let qntx = Contender::new("qntx/skill", [tools.join("cargo/bin/skills")]);
+    let setup = Setup { ours, npm, qntx, tools, corpus: corpus.into(), data: data.into() };
 
     let mut parts = Vec::new();
     for (_, heading, measure) in PARTS.into_iter().filter(|(name, ..)| part == "all" || part == name) {
@@ -78,6 +88,6 @@ fn main() -> BenchResult<()> {
     match parts.len() {
         0 => Err(format!("there is no part `{part}`").into()),
         1 => Ok(()),
-        _ => report::write(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."), programs, &parts),
+        _ => report::write(&repository(), programs, &parts),
     }
 }

@@ -111,6 +111,6 @@ fn side_by_side(
         requests.iter().map(|request| Ok((peer(request)?, ours(request)?))).collect::<BenchResult<(Vec<_>, Vec<_>)>>()
     };
     pass()?;
-    let samples = |times: Vec<f64>| times.into_iter().map(|seconds| Sample { seconds, peak_kib: 0 }).collect();
+    let samples = |times: Vec<f64>| times.into_iter().map(|seconds| Sample { seconds, ..Sample::default() }).collect();
     Ok(<[Vec<f64>; 2]>::from(pass()?).map(|times| median(samples(times))))
 }

@@ -42,7 +42,7 @@ pub(crate) fn measure(Setup { ours, tools, corpus, .. }: &Setup) -> BenchResult<
     }
     let [bare, bubblewrap, own, among_others, runtime] = samples.map(median);
     let added = |sample: Sample| Amount::Seconds(sample.seconds - bare.seconds);
-    let figure = |what, own| Figure::new(what, added(own)).beside("bubblewrap", added(bubblewrap)).at_most(2.0);
+    let figure = |what, own| Figure::new(what, added(own)).beside("bubblewrap", added(bubblewrap)).at_most(1.5);
     Ok(vec![
         figure("Time that `run` adds to a script", own).headline(),
         figure("Time that `run` adds, with anthropics/skills in the project", among_others),

@@ -39,13 +39,18 @@ impl Contender {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Sample {
     pub seconds: f64,
+    pub cpu_seconds: f64,
     pub peak_kib: u64,
 }
 
 impl Sample {
     /// Two runs, one after the other.
     pub(crate) fn then(self, next: Self) -> Self {
-        Self { seconds: self.seconds + next.seconds, peak_kib: self.peak_kib.max(next.peak_kib) }
+        Self {
+            seconds: self.seconds + next.seconds,
+            cpu_seconds: self.cpu_seconds + next.cpu_seconds,
+            peak_kib: self.peak_kib.max(next.peak_kib),
+        }
     }
 }
 
@@ -67,9 +72,19 @@ impl Stand {
         let search_path = std::env::var_os("PATH").unwrap_or_default();
         let stand = Self { scratch: tempfile::tempdir()?, source: source.to_owned(), search_path };
         fs_err::create_dir(stand.path("home"))?;
-        // `gh` looks for the root of a repository.
-        Command::new("git").args(["init", "--quiet"]).arg(stand.path("project")).status()?;
+        stand.start_project()?;
         Ok(stand)
+    }
+
+    fn start_project(&self) -> BenchResult<()> {
+        // `gh` looks for the root of a repository.
+        Ok(Command::new("git").args(["init", "--quiet"]).arg(self.path("project")).status().map(drop)?)
+    }
+
+    /// Moves the project aside under `number`, and keeps the home.
+    pub(crate) fn start_another_project(&self, number: usize) -> BenchResult<()> {
+        fs_err::rename(self.path("project"), self.path(&format!("project-{number}")))?;
+        self.start_project()
     }
 
     /// Puts `folder` first on the `PATH`, and quiets the Codex that is in it.
@@ -117,21 +132,8 @@ impl Stand {
         command.current_dir(self.path("project")).stdin(Stdio::null());
     }
 
-    /// Times one whole process. What earlier runs wrote is flushed first, so that none pays for it.
     pub(crate) fn time(&self, timed: &Command) -> BenchResult<(Sample, Output)> {
-        let mut command = Command::new("/usr/bin/time");
-        command
-            .args(["--quiet", "--format=%M", "--output"])
-            .arg(self.path("peak"))
-            .arg(timed.get_program())
-            .args(timed.get_args());
-        self.settle(&mut command);
-        Command::new("sync").status()?;
-
-        let start = Instant::now();
-        let output = command.output()?;
-        let seconds = start.elapsed().as_secs_f64();
-        Ok((Sample { seconds, peak_kib: fs_err::read_to_string(self.path("peak"))?.trim().parse()? }, output))
+        time_process(timed, |command| self.settle(command))
     }
 
     /// Times a process that must succeed.
@@ -153,6 +155,23 @@ impl Stand {
         }
         Ok(())
     }
+}
+
+/// Times one whole process, to which `settle` gives its folder and environment. What earlier runs wrote is flushed first,
+/// so that none pays for it.
+pub(crate) fn time_process(timed: &Command, settle: impl FnOnce(&mut Command)) -> BenchResult<(Sample, Output)> {
+    let report = tempfile::NamedTempFile::new()?;
+    let mut command = Command::new("/usr/bin/time");
+    command.args(["--quiet", "--format=[%M, %U, %S]", "--output"]).arg(report.path());
+    command.arg(timed.get_program()).args(timed.get_args());
+    settle(&mut command);
+    Command::new("sync").status()?;
+
+    let start = Instant::now();
+    let output = command.output()?;
+    let seconds = start.elapsed().as_secs_f64();
+    let (peak_kib, user, system): (u64, f64, f64) = serde_json::from_slice(&fs_err::read(report.path())?)?;
+    Ok((Sample { seconds, cpu_seconds: user + system, peak_kib }, output))
 }
 
 /// It is ended when it is dropped.

@@ -1,10 +1,13 @@
-//! A team's server under load from wrk: finding, beside the least that it can answer.
+//! A team's server under load from wrk: finding, beside ranking the same requests in this process.
 
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
+use std::time::Instant;
 
+use rayon::prelude::*;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use skillhold_route::{Index, RankOptions, Ranker, SearchRequest};
 
 use crate::figure::{Amount, Figure};
 use crate::stand::{BenchResult, Contender, Running, Stand, timed};
@@ -13,6 +16,7 @@ use crate::{KEEP_TEXT, Setup, crowd};
 
 const SKILLS: usize = 5000;
 const ROUNDS: usize = 3;
+const RANKING_PASSES: usize = 10;
 const LOAD: &str = "--threads 1 --connections 64 --duration 4s --timeout 10s";
 /// The benchmark has a network of its own, so every port is free.
 const DATABASE: &str = "postgres://team@127.0.0.1:5432/postgres";
@@ -66,8 +70,8 @@ impl<'a> Server<'a> {
     }
 
     /// With a tab for each line's end.
-    fn request(&self, path: &str, body: Option<&Value>) -> String {
-        let Some(body) = body.map(Value::to_string) else { return format!("GET {path} HTTP/1.1\tHost: localhost\t\t") };
+    fn request(&self, path: &str, body: &Value) -> String {
+        let body = body.to_string();
         let mcp = "Accept: application/json, text/event-stream\tMCP-Protocol-Version: 2026-07-28\t\
                    Mcp-Method: tools/call\tMcp-Name: find_skill\t";
         format!(
@@ -106,7 +110,7 @@ impl<'a> Server<'a> {
             .sum())
     }
 
-    /// The median of some rounds of `/health` and of finding, in turn.
+    /// The medians of some rounds of ranking in this process and of finding, in turn.
     /// It fails unless each search was ranked and recorded.
     fn finding(&self, path: &str, requests: &[String]) -> BenchResult<[Load; 2]> {
         expect_searched(
@@ -120,26 +124,42 @@ impl<'a> Server<'a> {
         };
         let mut rounds = [const { Vec::new() }; 2];
         for _ in 0..ROUNDS {
-            let health = self.load([self.request("/health", None)].into_iter())?;
+            let ranked = rank_in_process(self.stand, requests)?;
             let before = self.count("skillhold_events_written_total")?;
-            let found = self.load(requests.iter().map(|request| self.request(path, Some(&body(request)))))?;
+            let found = self.load(requests.iter().map(|request| self.request(path, &body(request))))?;
             if self.count("skillhold_events_written_total")? - before < found.requests {
                 return Err("a search was answered and not recorded".into());
             }
-            rounds.iter_mut().zip([health, found]).for_each(|(rounds, load)| rounds.push(load));
+            rounds.iter_mut().zip([ranked, found]).for_each(|(rounds, load)| rounds.push(load));
         }
-        let [Some(health), Some(found)] = rounds.map(|mut rounds| {
+        let [Some(ranked), Some(found)] = rounds.map(|mut rounds| {
             rounds.sort_by(|a, b| a.rate().total_cmp(&b.rate()));
             rounds.get(ROUNDS / 2).copied()
         }) else {
             return Err("there was no round".into());
         };
-        Ok([health, found])
+        Ok([ranked, found])
     }
 }
 
-fn share(what: &str, [health, own]: [Load; 2]) -> Figure {
-    Figure::new(what, Amount::Rate(own.rate())).beside("`/health`", Amount::Rate(health.rate()))
+/// The ranker alone on every core, with the server's index: no policy, no JSON and no record.
+fn rank_in_process(stand: &Stand, requests: &[String]) -> BenchResult<Load> {
+    let mut folders = fs_err::read_dir(stand.path("home/.cache/skillhold/indexes"))?.flatten();
+    let indexes = folders.by_ref().filter_map(|entry| Index::open(&entry.path()));
+    let mut rankers = indexes.filter_map(|index| Ranker::new(&[Some(&index)]).ok());
+    let ranker = rankers.find(|ranker| ranker.skills() == SKILLS).ok_or("there is no index")?;
+    let rank = |request: &String| {
+        ranker.rank(&SearchRequest::new(request), None, RankOptions::default(), MATCHES, false).map(drop)
+    };
+    requests.par_iter().try_for_each(rank)?;
+    let start = Instant::now();
+    (0..RANKING_PASSES).try_for_each(|_| requests.par_iter().try_for_each(rank))?;
+    let micros = start.elapsed().as_micros() as f64;
+    Ok(Load { requests: (RANKING_PASSES * requests.len()) as f64, micros, p99: 0.0, errors: 0 })
+}
+
+fn share(what: &str, [ranked, own]: [Load; 2]) -> Figure {
+    Figure::new(what, Amount::Rate(own.rate())).beside("Ranking in process", Amount::Rate(ranked.rate()))
 }
 
 pub(crate) fn measure(Setup { ours, tools, data, .. }: &Setup) -> BenchResult<Vec<Figure>> {
@@ -151,10 +171,10 @@ pub(crate) fn measure(Setup { ours, tools, data, .. }: &Setup) -> BenchResult<Ve
     stand.run(ours, "add SOURCE --routed -a claude-code -y")?;
     let server = Server::start(&stand, ours, "-q")?;
     let over_mcp = server.finding("/mcp", &requests)?;
-    let [health, own] = over_mcp.map(|load| Amount::Seconds(load.p99 / 1e6));
+    let [_, served] = over_mcp;
     let mut figures = vec![
-        share("`find_skill` over HTTP among 5,000 skills, recorded", over_mcp).at_least(0.25).headline(),
-        Figure::new("The 99th percentile of that `find_skill`", own).beside("`/health`", health),
+        share("`find_skill` over HTTP among 5,000 skills, recorded", over_mcp).at_least(0.5).headline(),
+        Figure::new("The 99th percentile of that `find_skill`", Amount::Seconds(served.p99 / 1e6)),
         share("`POST /api/v1/find`", server.finding("/api/v1/find", &requests)?),
     ];
     stand.set_policy(KEEP_TEXT)?;
@@ -175,7 +195,7 @@ pub(crate) fn measure(Setup { ours, tools, data, .. }: &Setup) -> BenchResult<Ve
 
 fn with_database(stand: &Stand, ours: &Contender, psql: &Contender, requests: &[String]) -> BenchResult<[Figure; 3]> {
     let server = Server::start(stand, ours, &format!("-q --database {DATABASE}"))?;
-    let [health, found] = server.finding("/mcp", requests)?;
+    let [ranked, found] = server.finding("/mcp", requests)?;
     let ask = |sql: &str| {
         let mut command = stand.command(psql, &format!("{DATABASE} -XAtc"));
         command.arg(sql);
@@ -184,13 +204,13 @@ fn with_database(stand: &Stand, ours: &Contender, psql: &Contender, requests: &[
     let bytes = ask("SELECT pg_total_relation_size('skillhold_events') / count(*) FROM skillhold_events")?;
     let searches = ask("SELECT correlation FROM skillhold_events ORDER BY number DESC LIMIT 100000")?;
     let report = |id: &str| json!({ "correlation_id": id, "outcome": "no_skill" });
-    let reported = server.load(searches.lines().map(|id| server.request("/api/v1/outcomes", Some(&report(id)))))?;
+    let reported = server.load(searches.lines().map(|id| server.request("/api/v1/outcomes", &report(id))))?;
     if reported.requests > searches.lines().count() as f64 {
         return Err("a report was sent twice".into());
     }
     Ok([
-        share("`find_skill`, with its text kept in PostgreSQL", [health, found]),
-        share("`POST /api/v1/outcomes` to PostgreSQL", [health, reported]),
+        share("`find_skill`, with its text kept in PostgreSQL", [ranked, found]),
+        Figure::new("`POST /api/v1/outcomes` to PostgreSQL", Amount::Rate(reported.rate())),
         Figure::new("A search with its text in PostgreSQL, with the indexes", Amount::Bytes(bytes.trim().parse()?)),
     ])
 }
