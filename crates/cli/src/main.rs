@@ -20,10 +20,10 @@ mod terminal;
 mod usage;
 
 use std::io::Write;
-use std::process::ExitCode;
 
 use clap::CommandFactory;
 use skillhold_model::{Code, Error, ErrorClass, OrLog};
+use skillhold_os::process;
 
 use crate::args::{Cli, Command};
 use crate::terminal::{Form, Terminal};
@@ -32,13 +32,13 @@ use crate::terminal::{Form, Terminal};
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-fn main() -> ExitCode {
-    skillhold_os::process::with_main_stack(parse_and_run)
+fn main() {
+    process::exit_at_once(process::with_main_stack(parse_and_run))
 }
 
-fn parse_and_run() -> ExitCode {
+fn parse_and_run() -> u8 {
     if let Some(outcome) = std::env::args_os().nth(1).and_then(|word| skillhold_sandbox::run_helper(&word)) {
-        return outcome.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+        return outcome.is_err().into();
     }
     diagnostics::explain_panics();
     skillhold_install::read_proxies_with(environment::text);
@@ -55,7 +55,7 @@ fn parse_and_run() -> ExitCode {
         }
     };
     // Hosts take any other code from a hook as an order to block the user's prompt.
-    ExitCode::from(if command == "hook" { 0 } else { code })
+    if command == "hook" { 0 } else { code }
 }
 
 fn exit_code(trouble: Option<ErrorClass>) -> u8 {

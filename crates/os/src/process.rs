@@ -85,6 +85,16 @@ pub fn kill_self() -> io::Result<()> {
     std::process::exit(137)
 }
 
+/// Ends this process without the C library's exit handlers, in which the allocator gives its pages back one by one.
+pub fn exit_at_once(code: u8) -> ! {
+    std::io::Write::flush(&mut std::io::stdout()).ok();
+    #[cfg(unix)]
+    signal_hook::low_level::exit(code.into());
+    #[cfg(windows)]
+    #[expect(clippy::exit, reason = "`main` has nothing left to drop")]
+    std::process::exit(code.into())
+}
+
 /// Runs `main` with the 8 MiB of stack that it has on Unix. Windows gives a main thread one.
 pub fn with_main_stack<T: Send>(main: fn() -> T) -> T {
     if !cfg!(windows) {
