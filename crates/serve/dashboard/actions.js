@@ -3,7 +3,7 @@
 /** @import { Controls, PlanReport, Question } from "./changes.js" */
 /** @import { Child, Scope, Session } from "./types.js" */
 
-import { refresh } from "./address.js";
+import { address, refresh } from "./address.js";
 import { post, Refusal } from "./api.js";
 import { Dialog, withNotices } from "./dialog.js";
 import { h } from "./dom.js";
@@ -79,6 +79,8 @@ export async function carryOut(dialog, action, request, earlier) {
       if (report?.outcome === "applied") {
         isApplied = true;
         const done = whatWasDone(action, report);
+        // Its own page has gone with it.
+        if (action === "remove") history.replaceState(null, "", address(["skills"]));
         refresh(dialog.isOver ? withNotices(done, report) : done);
       }
       outcome = report && outcomeOf(action, report, controls);

@@ -101,4 +101,8 @@ landmark("skip").addEventListener("click", (event) => {
   placeFocus();
 });
 start();
-follow(followed, async () => session && navigate(session, "changed"), () => announce("The server does not answer, so this page may be out of date"));
+follow(
+  followed,
+  async () => session && navigate(session, "changed"),
+  () => announce("The server does not answer, so this page may be out of date"),
+);

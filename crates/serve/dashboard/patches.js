@@ -43,10 +43,5 @@ export function foldedDiff(summary, kind, { name, scope }) {
     ];
     fill(body, await asked.then(draw, failure));
   };
-  return h(
-    "details",
-    { toggle },
-    h("summary", "", summary),
-    body,
-  );
+  return h("details", { toggle }, h("summary", "", summary), body);
 }

@@ -23,7 +23,7 @@ test("without its token the dashboard shows nothing, and asks for one", async (t
   await shows(page, "This dashboard needs a token");
   assert.equal(await page.evaluate(() => sessionStorage.length), 0);
   await page.goto(server.link);
-  await shows(page, "5 skills for");
+  await shows(page, "among 5 skills");
 });
 
 test("a dashboard that nobody started at a terminal offers no grant and no promotion", async (t) => {

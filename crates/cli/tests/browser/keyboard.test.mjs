@@ -34,6 +34,8 @@ async function restsOn(page, what, ...shown) {
 test("a skill is found and read, and a revision promoted, by keys alone", async (t) => {
   const lab = await projectWithMisses(t);
   const page = await open(t, await lab.ui(), { refusals: ["409"] });
+  await page.reload();
+  await shows(page, "5 skills for");
   await page.keyboard.press("Tab");
   await restsOn(page, "a Skip to the content");
   await page.keyboard.press("Enter");
