@@ -74,6 +74,8 @@ fn generate(folder: &Path) -> BenchResult<()> {
 fn git() -> Command {
     let mut command = Command::new("git");
     command.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1");
+    // skillcask refuses a commit of the last three days.
+    command.envs(["GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"].map(|name| (name, "2025-01-01T00:00:00Z")));
     command
 }
 

@@ -14,7 +14,7 @@ use skillhold_store::read_file;
 use super::stamps::watched_elsewhere;
 use crate::context::Context;
 use crate::inventory::{
-    LatestReceipts, LockedSkill, Presence, SkillState, Stage, listed_skill, status_of, stored_receipts, unmanaged_in,
+    LatestReceipts, LockedSkill, Presence, SkillState, Stage, listed_skill, status_of, unmanaged_in,
 };
 use crate::verifier::reaches;
 
@@ -140,7 +140,10 @@ fn rows_of(cx: &Context<'_>, detected: &Hosts) -> Result<ScopeRows> {
     cx.look(|state| {
         let named = Hosts::from_iter(state.lock.values().flat_map(|locked| locked.request.hosts.iter().copied()));
         let hosts = &named | detected;
-        let receipts = stored_receipts(cx, &[], &Hosts::new(), true)?;
+        // For a host with a folder, the receipt of a plan tells no more than the folder does.
+        let targets = Vec::from_iter(named.iter().filter(|host| host.target().is_some()).map(|host| host.id()));
+        let ledger = cx.settled_ledger()?;
+        let receipts = ledger.receipts_past_writing(&cx.identity(&ledger)?.checkout, &targets)?;
         let receipts = LatestReceipts::among(&receipts);
         let rows = state.select(&[])?.into_par_iter().map(|name| managed_row(cx, &state, name, &hosts, &receipts));
         let mut rows = rows.collect::<Result<Vec<_>>>()?;

@@ -75,14 +75,28 @@ impl Ledger {
 
     /// The receipts of `checkout`, or of one skill there, oldest first: all, or the latest of each skill and host.
     pub fn receipts(&self, checkout: &CheckoutId, skill: Option<&str>, all: bool) -> Result<Vec<StoredReceipt>> {
-        let sql = "SELECT at, skill, host, record, json_extract(record,
-                       '$.final_status', '$.plan.artifact.sha256', '$.verification.highest_stage') FROM receipts
-                   WHERE scope = ?1 AND skill = coalesce(?3, skill) AND (?2 OR id IN (
-                       SELECT max(id) FROM receipts WHERE scope = ?1 GROUP BY skill, host))
-                   ORDER BY id";
+        let condition = "skill = coalesce(?3, skill) AND (?2 OR id IN (
+                             SELECT max(id) FROM receipts WHERE scope = ?1 GROUP BY skill, host))";
+        self.receipts_where(condition, params![checkout.as_str(), all, skill])
+    }
+
+    /// Every receipt, oldest first, of the skills that have been verified or confirmed, or planned for one of `hosts`.
+    pub fn receipts_past_writing(&self, checkout: &CheckoutId, hosts: &[&str]) -> Result<Vec<StoredReceipt>> {
+        let condition = "skill IN (SELECT skill FROM receipts WHERE scope = ?1
+                             AND (occasion <> 'plan' OR host IN (SELECT value FROM json_each(?2))))";
+        self.receipts_where(condition, params![checkout.as_str(), serde_json::json!(hosts).to_string()])
+    }
+
+    /// The first of `values` is the checkout.
+    fn receipts_where(&self, condition: &str, values: &[&dyn rusqlite::ToSql]) -> Result<Vec<StoredReceipt>> {
+        let sql = format!(
+            "SELECT at, skill, host, record, json_extract(record,
+                 '$.final_status', '$.plan.artifact.sha256', '$.verification.highest_stage') FROM receipts
+             WHERE scope = ?1 AND {condition} ORDER BY id"
+        );
         self.0.with(|db| {
-            let mut statement = db.prepare(sql)?;
-            let rows = statement.query_and_then(params![checkout.as_str(), all, skill], |row| {
+            let mut statement = db.prepare(&sql)?;
+            let rows = statement.query_and_then(values, |row| {
                 let (status, digest, stage) = serde_json::from_str(row.get_ref(4)?.as_str()?)?;
                 Ok(StoredReceipt {
                     at: row.get_ref(0)?.as_str()?.parse()?,
