@@ -1,6 +1,7 @@
 //! The dashboard's routes that look at every skill. Each answer is kept until a file that it rests on changes.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use axum::extract::State;
 use jiff::Timestamp;
@@ -46,6 +47,8 @@ impl<T> Memo<T> {
 
 #[derive(Debug, Default)]
 pub(super) struct Memos {
+    /// The latest, and when the look for them began.
+    stamps: Mutex<Option<(Instant, Stamps)>>,
     matrix: Memo<SkillMatrix>,
     /// What the latest matrix rests on besides the usual. It can be read while the next is being made.
     watched: std::sync::Mutex<Arc<[std::path::PathBuf]>>,
@@ -63,9 +66,17 @@ pub(super) struct Freshness {
 }
 
 impl Server {
+    /// A page sends several requests at once. One look serves all that were waiting when it began.
     async fn stamps(&self) -> Result<Stamps> {
+        let asked = Instant::now();
+        let mut latest = self.memos.stamps.lock().await;
+        if let Some((_, stamps)) = latest.filter(|(began, _)| *began > asked) {
+            return Ok(stamps);
+        }
+        let began = Instant::now();
         let watched = self.memos.watched.lock().map(|watched| Arc::clone(&watched)).unwrap_or_default();
-        self.blocking_pool.look(move |cx| Ok(dashboard::stamps(cx, &watched))).await
+        let stamps = self.blocking_pool.look(move |cx| Ok(dashboard::stamps(cx, &watched))).await?;
+        Ok(latest.insert((began, stamps)).1)
     }
 
     /// The matrix as it is now, and when that was found to be so.
